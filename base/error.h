@@ -1,0 +1,23 @@
+/* base/error.h: carry one failure up to whoever prints it. */
+#pragma once
+
+struct error {
+    int code; /* positive errno */
+    char text[4096];
+};
+
+/* Describes a failure. A `code` of 0 counts as EIO, and text that does not fit is cut. */
+void error_describe(struct error *err, int code, const char *fmt, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Puts "context: " before the text. */
+void error_prefix(struct error *err, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+static inline int error_result(const struct error *err)
+{
+    return err->code > 0 ? -err->code : -1;
+}
+
+/* Both yield -err->code. They are macros so that static analysis sees a negative result. */
+#define error_set(err, ...) (error_describe((err), __VA_ARGS__), error_result(err))
+#define error_within(err, ...) (error_prefix((err), __VA_ARGS__), error_result(err))

@@ -1,0 +1,128 @@
+/* policy/policy.h: a policy as its files state it: merged, expanded and checked.
+ *
+ * Everything lives in the arena given to policy_load(). No path has been looked up yet. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct arena;
+struct error;
+
+struct policy_origin {
+    const char *file;      /* as the user would name it; or "preset:NAME"; or a flag */
+    unsigned line, column; /* from 1; 0 where there is no text, as for a flag */
+    bool from_base;
+};
+
+struct policy_paths {
+    struct policy_path *items;
+    size_t count;
+};
+
+struct policy_path {
+    const char *written;
+    const char *pattern; /* absolute, in the syntax of pattern.h; one component if is_bare */
+    bool is_bare;        /* exec.allow and exec.deny: a program's name with no directory */
+    struct policy_paths except;
+    struct policy_origin origin;
+};
+
+enum policy_net_kind {
+    POLICY_NET_ANY,     /* "*", with or without ports */
+    POLICY_NET_ADDRESS, /* an address or CIDR block */
+    POLICY_NET_NAME,
+    POLICY_NET_UNIX,
+    POLICY_NET_PORT, /* in network.listen */
+};
+
+struct policy_net {
+    enum policy_net_kind kind;
+    const char *written;
+    uint8_t address[16];          /* IPv4 as ::ffff:a.b.c.d */
+    unsigned prefix_bits;         /* of those 128 */
+    const char *name;             /* lower case with no final dot or "*."; or a socket's path */
+    bool is_wildcard;             /* it started "*." */
+    uint16_t port_low, port_high; /* 1 and 65535 if none was given */
+    struct policy_origin origin;
+};
+
+struct policy_nets {
+    struct policy_net *items;
+    size_t count;
+};
+
+struct policy_words {
+    const char **items;
+    size_t count;
+};
+
+/* 0 is no limit. */
+struct policy_resources {
+    uint32_t cpu_milli; /* thousandths of a core */
+    uint64_t memory_bytes;
+    uint32_t pids;
+    uint64_t timeout_ms;
+};
+
+enum policy_engine {
+    POLICY_ENGINE_AUTO,
+    POLICY_ENGINE_LSM,
+    POLICY_ENGINE_LANDLOCK
+};
+
+/* One file that a policy was read from. Presets are not among them. */
+struct policy_source {
+    const char *name; /* as in policy_origin */
+    const char *path; /* absolute, with links left in */
+    const char *text;
+    size_t size;
+};
+
+struct policy {
+    const char *name; /* `name`; else the first file's name less its ending; else "default" */
+    bool has_base;
+    enum policy_engine engine;
+    struct policy_words accept_weaker;
+
+    struct policy_paths read_only, read_write, private, blocked;
+
+    bool has_exec_allow; /* true for `allow: []` too */
+    struct policy_paths exec_allow, exec_deny, exec_libraries;
+
+    struct policy_nets net_allow, net_deny, net_listen;
+
+    struct policy_words env_pass, env_deny; /* names, with wildcards */
+    struct policy_words env_set;            /* NAME=VALUE, each name once */
+
+    struct policy_resources resources;
+
+    struct policy_source *sources; /* in the order read; the first is the one asked for */
+    size_t source_count;
+};
+
+/* What a policy is read against. */
+struct policy_request {
+    const char *file;                /* NULL for the empty policy; "preset:NAME" is one too */
+    const char *directory;           /* absolute: where a relative `file` or flag starts */
+    const char *workspace;           /* absolute and real */
+    struct policy_words environment; /* the caller's NAME=VALUE; `~` is its HOME */
+
+    /* Each adds one grant. A path is literal, since a shell has already expanded it. */
+    struct policy_words allow_read, allow_write, allow_net;
+
+    /* With `from_sources`, no file is opened: the texts come from an earlier policy_load(). */
+    bool from_sources;
+    const struct policy_source *sources;
+    size_t source_count;
+};
+
+/* Reads the file, what it extends and the base. Messages start "file:line:column: ". */
+int policy_load(struct arena *arena, const struct policy_request *request, struct policy *out,
+                struct error *err);
+
+/* "file:line", or just the file where there is no line. */
+char *policy_origin_text(struct arena *arena, const struct policy_origin *origin);
+
+/* Puts "file:line:column: " before the message, and returns -err->code. */
+int policy_origin_blame(const struct policy_origin *origin, struct error *err);

@@ -1,0 +1,57 @@
+/* policy/shortfall.c: the named ways in which a host can enforce less than a policy says. */
+#include "policy/shortfall.h"
+
+#define USE_LSM "use the lsm engine (picket doctor says how)"
+
+static const struct shortfall_info infos[SHORTFALL_KINDS] = {
+    [SHORTFALL_BLOCKED_GLOBS] = { "blocked-globs", false,
+                                  "landlock hides only the matches that exist at the start, and "
+                                  "looks for those of a leading ** only in the policy's own grants",
+                                  "list the files by name, or " USE_LSM },
+    [SHORTFALL_BLOCKED_MISSING] = { "blocked-missing", false,
+                                    "it does not exist, and landlock cannot stop the sandbox from "
+                                    "creating it",
+                                    "create it first, or " USE_LSM },
+    [SHORTFALL_READ_ONLY_GLOBS] = { "read-only-globs", false,
+                                    "inside a writable tree, landlock protects only the matches "
+                                    "that exist at the start",
+                                    "list the files by name, or " USE_LSM },
+    [SHORTFALL_READ_ONLY_MISSING] = { "read-only-missing", false,
+                                      "it does not exist, and landlock cannot stop the sandbox "
+                                      "from creating it",
+                                      "create it first, or " USE_LSM },
+    [SHORTFALL_SCAN_LIMIT] = { "scan-limit", false,
+                               "the search for matches stopped at its limit, so some that exist "
+                               "are not covered",
+                               "grant smaller trees, or " USE_LSM },
+    [SHORTFALL_RESOURCE_LIMITS] = { "resource-limits", false,
+                                    "picketd cannot use the cgroup controller for it, so the limit "
+                                    "does not hold",
+                                    "run picketd in a cgroup that has the controller delegated "
+                                    "(systemd: Delegate=yes)" },
+    [SHORTFALL_REPLACED_FILES] = { "replaced-files", true,
+                                   "a blocked or read-only file is uncovered if the host replaces "
+                                   "it, or creates it after the start",
+                                   USE_LSM },
+    [SHORTFALL_UNIX_SOCKETS] = { "unix-sockets", true,
+                                 "outside Unix sockets can be reached if they are bound after the "
+                                 "start (before Landlock ABI 9) or are abstract (before ABI 6)",
+                                 USE_LSM },
+    [SHORTFALL_LIBRARY_PROGRAMS] = { "library-programs", true,
+                                     "a program that lies in a library directory can be run "
+                                     "through the ELF loader",
+                                     USE_LSM },
+    [SHORTFALL_INFERRED_EVENTS] = { "inferred-events", true,
+                                    "file and exec events are inferred from refused system calls, "
+                                    "and can miss one",
+                                    USE_LSM },
+    [SHORTFALL_DENIED_NAMES] = { "denied-names", true,
+                                 "a bare name or glob in exec.deny covers only the files that "
+                                 "exist at the start, on PATH or in the policy's own grants",
+                                 USE_LSM },
+};
+
+const struct shortfall_info *shortfall_describe(enum shortfall_kind kind)
+{
+    return &infos[kind];
+}

@@ -1,0 +1,27 @@
+/* policy/shortfall.h: the named ways in which a host can enforce less than a policy says. */
+#pragma once
+#include <stdbool.h>
+
+enum shortfall_kind {
+    SHORTFALL_BLOCKED_GLOBS,
+    SHORTFALL_BLOCKED_MISSING,
+    SHORTFALL_READ_ONLY_GLOBS,
+    SHORTFALL_READ_ONLY_MISSING,
+    SHORTFALL_SCAN_LIMIT,
+    SHORTFALL_RESOURCE_LIMITS,
+    SHORTFALL_REPLACED_FILES,
+    SHORTFALL_UNIX_SOCKETS,
+    SHORTFALL_LIBRARY_PROGRAMS,
+    SHORTFALL_INFERRED_EVENTS,
+    SHORTFALL_DENIED_NAMES,
+    SHORTFALL_KINDS,
+};
+
+struct shortfall_info {
+    const char *name;   /* as accept_weaker spells it */
+    bool is_standing;   /* named, but no reason to refuse a start */
+    const char *reason; /* what is weaker */
+    const char *remedy;
+};
+
+const struct shortfall_info *shortfall_describe(enum shortfall_kind kind);

@@ -1,0 +1,25 @@
+/* policy/table.h: run a key through a table, as the kernel does. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/shared.h"
+
+/* The cells need not be trusted: a damaged table gives verdicts with no rights. */
+struct table {
+    const uint32_t *cells;
+    size_t count;
+};
+
+/* The state after `bytes`, from `state`. */
+uint32_t table_advance(const struct table *table, uint32_t state, const char *bytes);
+struct table_verdict table_verdict_at(const struct table *table, uint32_t state);
+
+/* The verdict for a whole key. */
+struct table_verdict table_judge(const struct table *table, const char *key);
+
+static inline bool table_allows(const struct table_verdict *verdict, enum table_right right)
+{
+    return (verdict->rights & TABLE_BIT(right)) != 0;
+}
