@@ -13,17 +13,20 @@
 #define SOCKET_NAME "picketd.sock"
 #define LOG_NAME "picketd.log"
 
-const struct layout *layout_system(void)
-{
-    static const struct layout system = {
-        .run_dir = "/run/picket",
-        .data_dir = "/var/lib/picket",
-        .config_dir = "/etc/picket",
-        .socket = "/run/picket/" SOCKET_NAME,
-        .log = "/run/picket/" LOG_NAME,
-    };
+static const struct layout system_layout = {
+    .run_dir = "/run/picket",
+    .data_dir = "/var/lib/picket",
+    .config_dir = "/etc/picket",
+    .socket = "/run/picket/" SOCKET_NAME,
+    .log = "/run/picket/" LOG_NAME,
+};
 
-    return &system;
+void layout_picket_dirs(const struct layout *layout, const char *out[LAYOUT_PICKET_DIRS])
+{
+    out[0] = layout->run_dir;
+    out[1] = system_layout.run_dir;
+    out[2] = system_layout.data_dir;
+    out[3] = system_layout.config_dir;
 }
 
 int layout_find(struct arena *arena, struct layout *out, struct error *err)
@@ -31,7 +34,7 @@ int layout_find(struct arena *arena, struct layout *out, struct error *err)
     const char *given = getenv("PICKET_ROOT");
 
     if (!given || given[0] == '\0') {
-        *out = *layout_system();
+        *out = system_layout;
         return 0;
     }
 

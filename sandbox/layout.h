@@ -22,5 +22,6 @@ struct layout {
 /* The installation that PICKET_ROOT names, or the system's. Creates nothing. */
 int layout_find(struct arena *arena, struct layout *out, struct error *err);
 
-/* The system's, whatever the environment says. */
-const struct layout *layout_system(void);
+/* The directories of this installation and of the system's, which no sandbox may reach. */
+enum { LAYOUT_PICKET_DIRS = 4 };
+void layout_picket_dirs(const struct layout *layout, const char *out[LAYOUT_PICKET_DIRS]);

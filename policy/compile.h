@@ -1,0 +1,80 @@
+/* policy/compile.h: a policy, looked up in a root and turned into a table. */
+#pragma once
+#include "policy/policy.h"
+#include "policy/rule.h"
+#include "policy/shortfall.h"
+#include "policy/table.h"
+
+/* Where a policy is to hold. Paths are absolute. */
+struct compile_site {
+    int root_fd; /* the sandbox's root, for resolving links */
+    const char *workspace;
+    const char *directory;           /* where the command starts */
+    struct policy_words environment; /* the caller's */
+    const char *command;             /* argv[0], or NULL if there is none */
+    const char *events_file;         /* or NULL */
+    struct policy_words picket_dirs; /* Picket's socket, state and log: always out of reach */
+    const char *inside_dir;          /* the sandbox's own: readable */
+    const char *inside_home;         /* and writable */
+};
+
+/* What a verdict's rule number stands for. Number 0 is the default. */
+struct compile_label {
+    const char *rule;    /* "file:line", or "default" for one that is built in */
+    const char *reason;  /* a key such as "exec.deny"; for a built-in one, a word; or NULL */
+    const char *written; /* the rule's own text, or NULL */
+    struct policy_origin origin;
+};
+
+struct compile_note {
+    struct policy_origin origin;
+    const char *text;
+    bool is_warning; /* worth saying on every run, and not only in `policy check` */
+};
+
+struct compile_shortfall {
+    enum shortfall_kind kind;
+    const struct compile_label *label; /* the rule that is weaker; NULL if it is no one rule */
+};
+
+/* A symlink that a rule was resolved through. */
+struct compile_link {
+    const char *path, *target;
+};
+
+struct compiled_policy {
+    struct table table;
+    struct compile_label *labels;
+    size_t label_count;
+    struct compile_note *notes;
+    size_t note_count;
+    struct policy_words environment; /* what the policy lets in or sets */
+
+    /* For whoever lays out the sandbox. */
+    struct rule_layer layer;
+    const struct rule_effect *effects;
+    struct policy_words private_dirs; /* real paths */
+    struct compile_link *links;
+    size_t link_count;
+};
+
+/* Needs no privilege, and looks at files as the calling user. */
+int policy_compile(struct arena *arena, const struct policy *policy,
+                   const struct compile_site *site, struct compiled_policy *out, struct error *err);
+
+/* What the landlock engine would enforce less of, standing limits included, and where it would be
+ * stricter. It looks for no glob's matches. */
+struct compile_gaps {
+    struct compile_shortfall *shortfalls;
+    size_t shortfall_count;
+    struct compile_note *notes;
+    size_t note_count;
+};
+struct compile_gaps policy_landlock_gaps(struct arena *arena, int root_fd,
+                                         const struct compiled_policy *compiled);
+
+/* "file:line: RULE: what is weaker (NAME)", with no remedy. */
+char *policy_shortfall_text(struct arena *arena, const struct compile_shortfall *shortfall);
+
+/* Whether accept_weaker names it, or says "all". */
+bool policy_accepts(const struct policy *policy, enum shortfall_kind kind);

@@ -1,0 +1,20 @@
+/* policy/environment.h: which variables come into a sandbox. Lists hold NAME=VALUE. */
+#pragma once
+#include "policy/policy.h"
+
+/* The value, or NULL. */
+const char *environment_get(const struct policy_words *environment, const char *name);
+
+/* Adds the variable, or replaces it. The list must have grown by ARENA_APPEND. */
+void environment_put(struct arena *arena, struct policy_words *environment, const char *name,
+                     const char *value);
+
+/* Whether environment.deny matches the name. */
+bool environment_denies(const struct policy *policy, const char *name);
+
+/* Whether environment.pass matches the name. */
+bool environment_passes(const struct policy *policy, const char *name);
+
+/* The usual variables and the passed ones of `caller`, then the set ones; less the denied. */
+struct policy_words environment_filter(struct arena *arena, const struct policy *policy,
+                                       const struct policy_words *caller);

@@ -1,0 +1,10 @@
+/* policy/net_key.h: addresses and ports as the table spells them (see bpf/shared.h). */
+#pragma once
+#include "policy/policy.h"
+
+/* The patterns that together match an entry of kind ANY, ADDRESS or PORT. An IPv6 block that
+ * contains ::ffff:0:0/96, such as ::/0, covers only IPv6. */
+struct policy_words net_key_patterns(struct arena *arena, const struct policy_net *entry);
+
+/* `address` holds IPv4 as ::ffff:a.b.c.d. */
+char *net_key_of(struct arena *arena, const uint8_t address[16], uint16_t port);
