@@ -1,0 +1,67 @@
+# Unit tests and fuzzers, both under ASan and UBSan. Each source folder becomes an archive, so a
+# program links only the files that it uses.
+
+FUZZ_SECONDS ?= 20
+
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) -lm
+
+# The folders that the tests in tests/unit/<name>/ link, besides base.
+LINKS_policy := policy
+LINKS_sandbox := sandbox
+LINKS_audit := audit
+LINKS_protocol := protocol sandbox
+LINKS_engine := engine policy sandbox
+LINKS_providers := providers protocol sandbox
+LINKS_exporters := exporters audit
+LINKS_agent/cli := agent/cli audit policy protocol sandbox
+LINKS_agent/init := agent/init protocol sandbox
+LINKS_agent/daemon := agent/daemon providers engine audit policy protocol sandbox
+LINKS_agent := $(LINKS_agent/cli)
+FUZZED_FOLDERS := audit policy protocol sandbox base
+
+UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c tests/unit/agent/*/*_test.c)
+UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
+
+# The members of folder $(2)'s archive in build $(1). WITHOUT names sources to leave out.
+members = $(patsubst %.c,$(BUILD)/$(1)/obj/%.o, \
+		$(filter-out %/main.c %_test.c %_fuzz.c $(WITHOUT),$(wildcard $(2)/*.c))) \
+	$(patsubst %.proto,$(BUILD)/gen/%.pb-c.o,$(wildcard $(2)/*.proto))
+archives = $(patsubst %,$(BUILD)/$(1)/lib/%.a,$(2))
+
+# Other C files beside a test are its helpers.
+unit_folders = tests/unit/$(1) $(LINKS_$(1)) $(LINKS_agent/$(1)) base
+
+ARCHIVE = rm -f $@ && $(AR) rcs $@ $^
+GROUPED = -Wl,--start-group $^ -Wl,--end-group
+
+.SECONDEXPANSION:
+
+$(BUILD)/unit/obj/%.o: %.c | $(GENERATED)
+	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(SANITIZE) -c -o $@ $<
+
+$(BUILD)/unit/lib/%.a: $$(call members,unit,$$*)
+	$(call step,AR) $(ARCHIVE)
+
+$(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/unit/obj/tests/unit/%.o \
+		$$(call archives,unit,$$(call unit_folders,$$(*D)))
+	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $(GROUPED) $(TEST_LIBS) -lcmocka
+
+$(BUILD)/fuzz/obj/%.o: %.c | $(GENERATED)
+	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
+
+$(BUILD)/fuzz/lib/%.a: $$(call members,fuzz,$$*)
+	$(call step,AR) $(ARCHIVE)
+
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/obj/tests/fuzz/%.o \
+		$(call archives,fuzz,tests/fuzz $(FUZZED_FOLDERS))
+	$(call step,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $(GROUPED) $(TEST_LIBS)
+
+.PHONY: unit fuzz
+
+unit: $(UNIT_TESTS) ## Run the unit tests
+	@scripts/run-unit $(BUILD)/results $^
+
+fuzz: $(FUZZERS) ## Run each fuzzer for FUZZ_SECONDS (20)
+	@scripts/run-fuzzers $(BUILD)/results $(FUZZ_SECONDS) $^
