@@ -1,0 +1,91 @@
+/* policy/environment.c: which variables come into a sandbox. */
+#include "policy/environment.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/scope.h"
+
+static const char *const usual[] = { "PATH", "HOME",      "USER", "LOGNAME", "SHELL",
+                                     "TERM", "COLORTERM", "LANG", "LC_*",    "TZ" };
+
+/* The first, as with getenv(); or the count. */
+static size_t find(const struct policy_words *environment, const char *name)
+{
+    const size_t length = strlen(name);
+    size_t i = 0;
+
+    while (i < environment->count && (strncmp(environment->items[i], name, length) != 0 ||
+                                      environment->items[i][length] != '='))
+        i++;
+    return i;
+}
+
+const char *environment_get(const struct policy_words *environment, const char *name)
+{
+    const size_t i = find(environment, name);
+
+    return i < environment->count ? environment->items[i] + strlen(name) + 1 : NULL;
+}
+
+void environment_put(struct arena *arena, struct policy_words *environment, const char *name,
+                     const char *value)
+{
+    const char *variable = arena_printf(arena, "%s=%s", name, value);
+    const size_t i = find(environment, name);
+
+    if (i < environment->count)
+        environment->items[i] = variable;
+    else
+        ARENA_APPEND(arena, environment->items, environment->count, variable);
+}
+
+static bool matches_any(const char *const *patterns, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+bool environment_denies(const struct policy *policy, const char *name)
+{
+    return matches_any(policy->env_deny.items, policy->env_deny.count, name);
+}
+
+bool environment_passes(const struct policy *policy, const char *name)
+{
+    return matches_any(policy->env_pass.items, policy->env_pass.count, name);
+}
+
+static const char *name_of(struct arena *arena, const char *variable)
+{
+    return arena_strndup(arena, variable, strcspn(variable, "="));
+}
+
+static bool comes_in(const struct policy *policy, const char *name)
+{
+    return (matches_any(usual, COUNT_OF(usual), name) || environment_passes(policy, name)) &&
+           !environment_denies(policy, name) && !environment_get(&policy->env_set, name);
+}
+
+struct policy_words environment_filter(struct arena *arena, const struct policy *policy,
+                                       const struct policy_words *caller)
+{
+    struct policy_words kept = { 0 };
+
+    for (size_t i = 0; i < caller->count; i++) {
+        const char *name = name_of(arena, caller->items[i]);
+
+        if (name[0] != '\0' && comes_in(policy, name) && find(caller, name) == i)
+            ARENA_APPEND(arena, kept.items, kept.count, arena_strdup(arena, caller->items[i]));
+    }
+    for (size_t i = 0; i < policy->env_set.count; i++) {
+        const char *variable = policy->env_set.items[i];
+
+        if (!environment_denies(policy, name_of(arena, variable)))
+            ARENA_APPEND(arena, kept.items, kept.count, arena_strdup(arena, variable));
+    }
+    return kept;
+}
