@@ -3,6 +3,13 @@
 BUILD ?= build
 CLANG ?= clang
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+
+# Use every core, unless several goals must be made in the order given.
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
 
 # Starts a recipe's command: prints "$(1) target", or the command itself with V=1.
 ifeq ($(V),1)
@@ -31,12 +38,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 
-.PHONY: all clean
+.PHONY: all install clean help
 .SECONDARY:
 .SUFFIXES:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/picket $(BUILD)/picketd
+all: $(BUILD)/picket $(BUILD)/picketd ## Build picket and picketd (the default)
 
 $(BUILD)/picket: $(call objects,agent/cli audit policy protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS)
@@ -48,14 +55,14 @@ $(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy prot
 $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init protocol sandbox base))
 	$(call step,LINK) $(LINK) -static -s -o $@ $^ -lprotobuf-c
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+$(BUILD)/obj/%.o: %.c | build-packages $(GENERATED)
 	$(call step,CC) $(COMPILE) -c -o $@ $<
 
-$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c
+$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c | build-packages
 	$(call step,BPF) $(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -MMD -MP -c -o $@ $< \
 		&& llvm-strip -g $@
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | build-packages
 	$(call step,PROTO) protoc-c --c_out=$(BUILD)/gen $<
 
 $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
@@ -67,9 +74,17 @@ $(call every_build_of,policy/preset.o): $(wildcard policy/presets/*.yaml)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
 $(call every_build_of,providers/init_image.o): $(BUILD)/picket-init
 
-clean:
+install: all ## Copy both programs to $(DESTDIR)$(PREFIX)/bin
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/picket $(BUILD)/picketd
+
+clean: ## Remove all output, fetched kernels included
 	rm -rf $(BUILD)
 
-include mk/unit.mk
+help: ## List the targets
+	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@echo
+	@echo '  V=1 shows commands, BUILD=DIR moves the output, INSTALL_DEPS=no installs no packages.'
+
+include mk/test.mk mk/unit.mk mk/lint.mk mk/packages.mk
 
 -include $(wildcard $(foreach depth,*/* */*/* */*/*/* */*/*/*/*,$(call every_build_of,$(depth).d)))

@@ -38,7 +38,7 @@ GROUPED = -Wl,--start-group $^ -Wl,--end-group
 
 .SECONDEXPANSION:
 
-$(BUILD)/unit/obj/%.o: %.c | $(GENERATED)
+$(BUILD)/unit/obj/%.o: %.c | unit-packages $(GENERATED)
 	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/unit/lib/%.a: $$(call members,unit,$$*)
@@ -48,7 +48,7 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/unit/obj/tests/unit/%.o \
 		$$(call archives,unit,$$(call unit_folders,$$(*D)))
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $(GROUPED) $(TEST_LIBS) -lcmocka
 
-$(BUILD)/fuzz/obj/%.o: %.c | $(GENERATED)
+$(BUILD)/fuzz/obj/%.o: %.c | fuzz-packages $(GENERATED)
 	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
 
 $(BUILD)/fuzz/lib/%.a: $$(call members,fuzz,$$*)

@@ -1,0 +1,29 @@
+# The Debian packages behind each target. `make NAME-packages` installs those that are missing.
+
+INSTALL_DEPS ?= yes
+
+# Node.js often comes from elsewhere, and Debian's npm would displace it.
+unless_found = $(if $(shell command -v $(1)),,$(2))
+
+PACKAGES_build := gcc libc6-dev make clang llvm libbpf-dev libelf-dev libyaml-dev libcjson-dev \
+	libseccomp-dev libevent-dev libsodium-dev libutf8proc-dev libprotobuf-c-dev \
+	protobuf-c-compiler libldns-dev
+PACKAGES_unit := libcmocka-dev
+PACKAGES_fuzz := libclang-rt-dev
+PACKAGES_lint := clang-format clang-tidy shellcheck flake8 python3 libcmocka-dev
+PACKAGES_demo := python3 git curl iproute2
+PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
+	dnsmasq-base musl-tools openssl busybox-static procps \
+	$(call unless_found,node,nodejs) $(call unless_found,npm,npm)
+PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
+	debian-archive-keyring
+PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor
+
+PACKAGE_GOALS := $(addsuffix -packages,build unit fuzz lint demo suite guest bench)
+
+.PHONY: $(PACKAGE_GOALS)
+
+$(PACKAGE_GOALS): %-packages:
+	@INSTALL_DEPS=$(INSTALL_DEPS) scripts/install-packages $(PACKAGES_$*)
+
+$(filter-out build-packages,$(PACKAGE_GOALS)): build-packages

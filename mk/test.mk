@@ -1,0 +1,45 @@
+# What runs the built programs: the demo, the end-to-end suite and the benchmarks.
+
+E2E_PROGRAMS := $(patsubst tests/e2e/programs/%.c,$(BUILD)/e2e/%,$(wildcard tests/e2e/programs/*.c))
+E2E_HEADERS := $(wildcard tests/e2e/programs/*.h)
+# musl-gcc sees no kernel headers, so only these are also built with it.
+MUSL_PROGRAMS := $(filter %/resolve,$(E2E_PROGRAMS))
+BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+PROGRAM_FLAGS = $(STANDARD) $(WARNINGS) $(CFLAGS) -pthread
+IN_BUILD = env PICKET_BUILD="$(abspath $(BUILD))"
+# Not spelt $(MAKE) in the recipes, so that `make -n test` runs nothing.
+RUN_TESTS = $(IN_BUILD) MAKE=$(MAKE) scripts/run-tests
+
+$(E2E_PROGRAMS): $(BUILD)/e2e/%: tests/e2e/programs/%.c $(E2E_HEADERS) | build-packages
+	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -o $@ $<
+
+$(BUILD)/e2e/%-static: tests/e2e/programs/%.c $(E2E_HEADERS) | build-packages
+	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
+
+$(BUILD)/e2e/%-musl: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packages
+	$(call step,CC) musl-gcc $(PROGRAM_FLAGS) -static -o $@ $<
+
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c | build-packages
+	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
+
+.PHONY: demo quick test bench e2e-programs kernels kernel-6.1 kernel-6.12
+
+demo: all demo-packages ## Show real programs at work in a sandbox (as root)
+	@scripts/as-root $(IN_BUILD) examples/demo.sh
+
+quick: unit-packages suite-packages ## Unit tests, and the host's suite without its slow tests
+	@$(RUN_TESTS) unit quick_suite
+
+test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
+	@$(RUN_TESTS) lint unit fuzz harness host_suite guest_suites
+
+bench: all $(BENCH_PROGRAMS) bench-packages kernels ## Measure start-up and the cost of an open
+	@scripts/as-root $(IN_BUILD) tests/bench/run $(MEASURE)
+
+e2e-programs: $(E2E_PROGRAMS) $(E2E_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl)
+
+kernels: kernel-6.1 kernel-6.12 ## Fetch the guests' kernels, and the packages that boot them
+
+kernel-6.1 kernel-6.12: kernel-%: guest-packages
+	@tests/vm/fetch-kernel $* >/dev/null
