@@ -1,0 +1,19 @@
+/* agent/cli/commands.h: the commands of `picket`. Each prints its own errors and returns the exit
+ * status. */
+#pragma once
+
+struct arena;
+struct options;
+
+enum {
+    STATUS_NO = 1, /* an invalid policy, a denial, a host that cannot start a sandbox */
+    STATUS_USAGE = 2,
+    STATUS_DENIALS = 123,
+    STATUS_PICKET_FAILED = 125,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+int command_run(struct arena *arena, const struct options *options);
+int command_doctor(struct arena *arena, const struct options *options);
+int command_policy_check(struct arena *arena, const struct options *options);
+int command_policy_explain(struct arena *arena, const struct options *options);

@@ -1,0 +1,136 @@
+/* agent/cli/main.c: `picket`: find the command and hand over to it. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/options.h"
+#include "agent/cli/print.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+
+#define VERSION "0.1.0"
+
+static const struct command {
+    const char *name, *operands;
+    enum options_scope scope;
+    size_t fewest, most; /* operands */
+    int failure_status;
+    int (*perform)(struct arena *arena, const struct options *options);
+    const char *summary, *details;
+} commands[] = {
+    { "run", " -- COMMAND [ARGUMENT...]", OPTIONS_RUN, 1, SIZE_MAX, STATUS_PICKET_FAILED,
+      command_run, "Run one command in a fresh sandbox",
+      "Exits with the command's status, or 128+N for signal N, 124 for a timeout,\n"
+      "125 if Picket failed, 126 if the command was denied, 127 if it was not found." },
+    { "doctor", "", OPTIONS_DOCTOR, 0, 0, STATUS_USAGE, command_doctor,
+      "Say what this host can enforce, and how to get the rest",
+      "Exits 0 if a sandbox can start, else 1." },
+    { "policy check", " FILE", OPTIONS_CHECK, 1, 1, STATUS_USAGE, command_policy_check,
+      "Validate a policy", "Exits 0 if it is valid, else 1." },
+    { "policy explain", " OP TARGET", OPTIONS_EXPLAIN, 2, 2, STATUS_USAGE, command_policy_explain,
+      "Say whether a policy allows an action, and by which rule",
+      "OP is read, write, exec or connect. Exits 0 for allow, 1 for deny, 2 for an error." },
+};
+
+static const char *const unbuilt[] = {
+    "policy eval", "policy learn", "policy test", "policy diff", "policy export",
+    "mcp",         "attach",       "detach",      "create",      "exec",
+    "cp",          "ls",           "inspect",     "port",        "stop",
+    "start",       "rm",           "snapshot",    "reload",      "events",
+    "audit",
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: picket COMMAND [OPTIONS]\n\n"
+          "Confine a program's files, programs and network in the kernel.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-16s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`picket COMMAND --help` lists its options; `picket --version` prints the version.\n",
+          out);
+}
+
+static int print_help(const struct command *command)
+{
+    printf("Usage: picket %s [OPTIONS]%s\n\n%s.\n%s\n\nOptions:\n", command->name,
+           command->operands, command->summary, command->details);
+    options_describe(command->scope, stdout);
+    return 0;
+}
+
+static int perform(struct arena *arena, const struct command *command, const char *const *words)
+{
+    struct options options;
+    struct error err;
+
+    if (options_parse(arena, command->scope, words, &options, &err) < 0)
+        return print_failure(
+            command->failure_status,
+            arena_printf(arena, "%s\nsee `picket %s --help`", err.text, command->name));
+    if (options.help)
+        return print_help(command);
+    if (options.operands.count < command->fewest || options.operands.count > command->most)
+        return print_failure(command->failure_status,
+                             arena_printf(arena, "too %s arguments; usage: picket %s [OPTIONS]%s",
+                                          options.operands.count < command->fewest ? "few" : "many",
+                                          command->name, command->operands));
+    return command->perform(arena, &options);
+}
+
+static int refuse(struct arena *arena, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(unbuilt); i++)
+        if (strcmp(name, unbuilt[i]) == 0)
+            return print_failure(
+                STATUS_USAGE, arena_printf(arena, "this version does not have `picket %s`", name));
+    return print_failure(STATUS_USAGE, arena_printf(arena, "unknown %s '%s'; see `picket --help`",
+                                                    name[0] == '-' ? "option" : "command", name));
+}
+
+static int dispatch(struct arena *arena, const char *const *words)
+{
+    const bool in_group = words[0] && strcmp(words[0], "policy") == 0;
+    const char *word = words[in_group];
+
+    if (!word || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_overview(word ? stdout : stderr);
+        return word ? 0 : STATUS_USAGE;
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts("picket " VERSION);
+        return 0;
+    }
+
+    const char *name = in_group ? arena_printf(arena, "policy %s", word) : word;
+
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return perform(arena, &commands[i], words + in_group + 1);
+    return refuse(arena, name);
+}
+
+/* Otherwise a socket or file of ours would take the place, and be handed to the sandbox. */
+static bool fill_standard_fds(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        /* NOLINTNEXTLINE(android-cloexec-open): standard descriptors are inherited */
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return false;
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+
+    if (argc < 1 || !fill_standard_fds())
+        return print_failure(STATUS_PICKET_FAILED, "cannot set up stdin, stdout and stderr");
+
+    const int status = dispatch(&arena, (const char *const *)argv + 1);
+
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return print_failure(STATUS_USAGE, "cannot write to stdout");
+    return status;
+}

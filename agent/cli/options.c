@@ -1,0 +1,200 @@
+/* agent/cli/options.c: read a command's options and operands.
+ *
+ * getopt_long() takes abbreviations, whose meaning a later option would change. */
+#include "agent/cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "policy/quantity.h"
+
+enum {
+    WITH_POLICY = OPTIONS_RUN | OPTIONS_CHECK | OPTIONS_EXPLAIN,
+    EVERYWHERE = WITH_POLICY | OPTIONS_DOCTOR,
+    HELP_COLUMN = 20,
+};
+
+enum option_type {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_LIST,
+    OPTION_NAME,
+    OPTION_ENGINE,
+    OPTION_DURATION,
+    OPTION_UNBUILT,
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct option_row {
+    const char *name, *value;
+    unsigned scopes;
+    enum option_type type;
+    size_t offset;
+    const char *help;
+} rows[] = {
+    { "-p", "FILE", OPTIONS_RUN | OPTIONS_EXPLAIN, OPTION_TEXT, AT(policy),
+      "the policy (default: the empty one)" },
+    { "--workspace", "DIR", WITH_POLICY, OPTION_TEXT, AT(workspace),
+      "the workspace (default: the current directory)" },
+    { "--allow-read", "PATH", WITH_POLICY, OPTION_LIST, AT(allow_read),
+      "also allow reading PATH; may be repeated" },
+    { "--allow-write", "PATH", WITH_POLICY, OPTION_LIST, AT(allow_write),
+      "also allow changing PATH; may be repeated" },
+    { "--allow-net", "ENTRY", WITH_POLICY, OPTION_LIST, AT(allow_net),
+      "also allow a destination; may be repeated" },
+    { "--user", "USER", WITH_POLICY, OPTION_TEXT, AT(user),
+      "act as a name, uid or uid:gid; needs root" },
+    { "--name", "NAME", OPTIONS_RUN, OPTION_NAME, AT(name), "the sandbox's name in events" },
+    { "--engine", "ENGINE", OPTIONS_RUN, OPTION_ENGINE, AT(engine), "auto, lsm or landlock" },
+    { "--best-effort", NULL, OPTIONS_RUN, OPTION_FLAG, AT(best_effort),
+      "start even if this host enforces less than written" },
+    { "--timeout", "TIME", OPTIONS_RUN, OPTION_DURATION, AT(timeout_ms),
+      "end the command after TIME, such as 90s or 5m" },
+    { "--events", "FILE", OPTIONS_RUN, OPTION_TEXT, AT(events),
+      "write the sandbox's events to FILE as JSON Lines" },
+    { "--quiet", NULL, OPTIONS_RUN, OPTION_FLAG, AT(quiet), "print no denials and no warnings" },
+    { "--fail-on-denial", NULL, OPTIONS_RUN, OPTION_FLAG, AT(fail_on_denial),
+      "exit 123 if the command succeeds despite a denial" },
+    { "--json", NULL, OPTIONS_DOCTOR, OPTION_FLAG, AT(json), "print one JSON object" },
+    { "--help", NULL, EVERYWHERE, OPTION_FLAG, AT(help), "print this help" },
+    { "-h", NULL, EVERYWHERE, OPTION_FLAG, AT(help), NULL },
+    { "--provider", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
+    { "--image", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
+    { "--mode", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
+};
+
+static const char *const engines[] = {
+    [POLICY_ENGINE_AUTO] = "auto",
+    [POLICY_ENGINE_LSM] = "lsm",
+    [POLICY_ENGINE_LANDLOCK] = "landlock",
+};
+
+struct parser {
+    struct arena *arena;
+    enum options_scope scope;
+    const char *const *next;
+    bool seen[COUNT_OF(rows)];
+    struct options options;
+};
+
+static int parse_name(const char *text, const char **out, struct error *err)
+{
+    bool valid = isalnum((unsigned char)text[0]) && strlen(text) <= OPTIONS_MAX_NAME;
+
+    for (const char *at = text; *at; at++)
+        valid = valid && (isalnum((unsigned char)*at) || strchr("_.-", *at));
+    if (!valid)
+        return error_set(err, EINVAL,
+                         "'%s' is not a name; use a letter or digit, then letters, digits, '_', "
+                         "'.' or '-', at most %d in all",
+                         text, OPTIONS_MAX_NAME);
+    *out = text;
+    return 0;
+}
+
+static int parse_engine(const char *text, enum policy_engine *out, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(engines); i++) {
+        if (strcmp(text, engines[i]) == 0) {
+            *out = (enum policy_engine)i;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL, "'%s' is not an engine; use auto, lsm or landlock", text);
+}
+
+static int store_value(struct parser *parser, const struct option_row *row, const char *value,
+                       struct error *err)
+{
+    void *at = (char *)&parser->options + row->offset;
+    struct policy_words *list = at;
+
+    switch (row->type) {
+    case OPTION_NAME:
+        return parse_name(value, at, err);
+    case OPTION_ENGINE:
+        return parse_engine(value, at, err);
+    case OPTION_DURATION:
+        return quantity_parse_duration(value, at, err);
+    case OPTION_LIST:
+        ARENA_APPEND(parser->arena, list->items, list->count, value);
+        return 0;
+    default:
+        *(const char **)at = value;
+        return 0;
+    }
+}
+
+static int take_value(struct parser *parser, const struct option_row *row, const char *value,
+                      struct error *err)
+{
+    if (!value && *parser->next && strcmp(*parser->next, "--") != 0)
+        value = *parser->next++;
+    if (!value || value[0] == '\0')
+        return error_set(err, EINVAL, "%s needs a value: %s %s", row->name, row->name, row->value);
+    if (MOVE(parser->seen[row - rows], true) && row->type != OPTION_LIST)
+        return error_set(err, EINVAL, "%s is given twice%s", row->name,
+                         row->offset == AT(policy) ? "; combine policies with `extends`" : "");
+    return store_value(parser, row, value, err) < 0 ? error_within(err, "%s", row->name) : 0;
+}
+
+static const struct option_row *find_row(enum options_scope scope, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if ((rows[i].scopes & scope) && strcmp(rows[i].name, name) == 0)
+            return &rows[i];
+    return NULL;
+}
+
+static int take_option(struct parser *parser, const char *word, struct error *err)
+{
+    const char *equals = word[1] == '-' ? strchr(word, '=') : NULL;
+    const char *name = equals ? arena_strndup(parser->arena, word, (size_t)(equals - word)) : word;
+    const struct option_row *row = find_row(parser->scope, name);
+
+    if (!row)
+        return error_set(err, EINVAL, "unknown option %s", name);
+    if (row->type == OPTION_UNBUILT)
+        return error_set(err, ENOTSUP, "this version does not have %s", name);
+    if (row->type != OPTION_FLAG)
+        return take_value(parser, row, equals ? equals + 1 : NULL, err);
+    if (equals)
+        return error_set(err, EINVAL, "%s takes no value", name);
+    *((bool *)&parser->options + row->offset) = true;
+    return 0;
+}
+
+int options_parse(struct arena *arena, enum options_scope scope, const char *const *words,
+                  struct options *out, struct error *err)
+{
+    struct parser parser = { .arena = arena, .scope = scope, .next = words };
+    struct policy_words *operands = &parser.options.operands;
+
+    for (bool ended = false; *parser.next;) {
+        const char *word = *parser.next++;
+
+        if (ended || word[0] != '-' || word[1] == '\0') {
+            ARENA_APPEND(arena, operands->items, operands->count, word);
+            ended = ended || scope == OPTIONS_RUN;
+        } else if (strcmp(word, "--") == 0) {
+            ended = true;
+        } else if (take_option(&parser, word, err) < 0) {
+            return error_result(err);
+        }
+    }
+    *out = parser.options;
+    return 0;
+}
+
+void options_describe(enum options_scope scope, FILE *out)
+{
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if ((row->scopes & scope) && row->help)
+            fprintf(out, "  %s %-*s %s\n", row->name, HELP_COLUMN - (int)strlen(row->name),
+                    row->value ? row->value : "", row->help);
+}

@@ -1,0 +1,35 @@
+/* agent/cli/options.h: read a command's options and operands. */
+#pragma once
+#include <stdio.h>
+
+#include "policy/policy.h"
+
+enum {
+    OPTIONS_MAX_NAME = 64
+};
+
+/* Which command is asking. */
+enum options_scope {
+    OPTIONS_RUN = 1 << 0,
+    OPTIONS_DOCTOR = 1 << 1,
+    OPTIONS_CHECK = 1 << 2,
+    OPTIONS_EXPLAIN = 1 << 3,
+};
+
+/* A text that was not given is NULL. */
+struct options {
+    const char *policy, *workspace, *name, *user, *events;
+    struct policy_words allow_read, allow_write, allow_net;
+    enum policy_engine engine;
+    uint64_t timeout_ms;
+    bool best_effort, quiet, fail_on_denial, json, help;
+    struct policy_words operands;
+};
+
+/* `words` follow the command's name, and end with NULL. For `run`, the first operand ends the
+ * options, since the rest belong to the program. */
+int options_parse(struct arena *arena, enum options_scope scope, const char *const *words,
+                  struct options *out, struct error *err);
+
+/* A line of help for each option. */
+void options_describe(enum options_scope scope, FILE *out);

@@ -1,0 +1,12 @@
+/* agent/cli/spec.h: word a run as the supervisor takes it. */
+#pragma once
+#include "sandbox/spec.pb-c.h"
+
+struct arena;
+struct caller;
+struct options;
+struct policy;
+
+/* Fills in all but the events file, the terminal and the signals. Borrows from its arguments. */
+SandboxSpec spec_make(struct arena *arena, const struct options *options,
+                      const struct caller *caller, const struct policy *policy);
