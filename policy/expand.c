@@ -20,16 +20,23 @@ struct output {
     size_t size;
 };
 
+int expand_charge(struct expander *expander, size_t size, struct error *err)
+{
+    expander->produced += size;
+    if (expander->produced <= (size_t)EXPAND_MAX_MIB << 20)
+        return 0;
+    return error_set(err, E2BIG,
+                     "with variables and braces spelled out, the rules pass the limit of %d MiB; "
+                     "use fewer or shorter ones",
+                     EXPAND_MAX_MIB);
+}
+
 static int put(struct output *output, const char *bytes, size_t size, struct error *err)
 {
     struct expander *expander = output->expander;
 
-    expander->produced += size;
-    if (expander->produced > (size_t)EXPAND_MAX_MIB << 20)
-        return error_set(err, E2BIG,
-                         "with variables expanded, the rules pass the limit of %d MiB; use fewer "
-                         "or shorter ones",
-                         EXPAND_MAX_MIB);
+    if (expand_charge(expander, size, err) < 0)
+        return error_result(err);
     for (size_t i = 0; i < size; i++)
         ARENA_APPEND(expander->arena, output->bytes, output->size, bytes[i]);
     return 0;

@@ -23,5 +23,8 @@ enum expand_mode {
 int expand_text(struct expander *expander, const char *text, enum expand_mode mode,
                 const char **out, struct error *err);
 
+/* Counts `size` more bytes, made from a result, against the limit. */
+int expand_charge(struct expander *expander, size_t size, struct error *err);
+
 /* Whether a pattern starts with ~ or holds a variable. */
 bool expand_has_variable(const char *text);

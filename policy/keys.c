@@ -5,11 +5,11 @@
 
 #include "base/arena.h"
 #include "base/scope.h"
+#include "base/text.h"
 #include "policy/load.h"
 #include "policy/origin.h"
 #include "policy/quantity.h"
 #include "policy/shortfall.h"
-#include "policy/spelling.h"
 
 enum {
     MAX_NAME_BYTES = 255
@@ -24,15 +24,12 @@ static int read_name(const struct schema_field *field, struct error *err)
 
     if (schema_expect_text(field, err) < 0)
         return error_result(err);
-    if (name->text[0] == '\0' || strlen(name->text) > MAX_NAME_BYTES || strchr(name->text, '\\'))
+    if (name->text[0] == '\0' || strlen(name->text) > MAX_NAME_BYTES)
         return origin_fail(&name->origin, err,
-                           "name takes 1 to %d bytes and no backslash; put longer text in "
-                           "description",
+                           "name takes 1 to %d bytes; put longer text in description",
                            MAX_NAME_BYTES);
-    if (spelling_check(name->text, err) < 0)
-        return origin_blame(&name->origin, err);
     if (file->index == 0 && file->load->sources.request->file)
-        file->load->policy.name = name->text;
+        file->load->policy.name = text_for_terminal(field->arena, name->text);
     return 0;
 }
 

@@ -94,8 +94,13 @@ static int get_extended(const struct schema_field *entry, struct policy_source *
     const struct load_file *file = entry->context;
     const char *written = entry->value->text;
 
-    if (schema_expect_entry(entry, err) < 0 || load_count_rule(entry, err) < 0)
+    if (schema_expect_entry(entry, err) < 0)
         return error_result(err);
+    if (++file->load->extends_count > LOAD_MAX_EXTENDS)
+        return origin_fail(
+            &entry->value->origin, err,
+            "the policy passes the limit of %d entries in extends; name each file once",
+            LOAD_MAX_EXTENDS);
     if (spelling_check(written, err) < 0 ||
         expand_text(&file->load->expander, written, EXPAND_FILE, &written, err) < 0 ||
         source_get(&file->load->sources, &file->source, written, out, err) < 0)
@@ -107,7 +112,7 @@ int load_extend(const struct schema_field *entry, struct error *err)
 {
     const struct load_file *extender = entry->context;
     struct load *load = extender->load;
-    struct policy_source source = { 0 };
+    struct policy_source source = { .path = "" };
 
     if (get_extended(entry, &source, err) < 0)
         return error_result(err);

@@ -6,7 +6,8 @@
 #include "policy/source.h"
 
 enum {
-    LOAD_MAX_RULES = 10000, /* entries of every list, and variables; the base's aside */
+    LOAD_MAX_EXTENDS = 256, /* entries: each is compared with every file */
+    LOAD_MAX_RULES = 10000, /* entries of every other list, and variables; the base's aside */
     LOAD_MAX_DEPTH = 16,    /* of extends */
     LOAD_MAX_FILES = 64,    /* presets included: each has a bit in a uint64_t */
 };
@@ -17,7 +18,7 @@ struct load {
     struct source_set sources;
     struct expander expander;
     struct settings settings;
-    size_t rule_count;
+    size_t rule_count, extends_count;
     bool has_filesystem;
 
     struct load_file *files[LOAD_MAX_FILES];

@@ -92,14 +92,20 @@ static int check_spelling(struct arena *arena, const char *text, struct error *e
                              "'%s' is not ASCII; write an international name in punycode "
                              "(xn--...), and a range of ports with a plain hyphen",
                              text);
+    return 0;
+}
+
+static int expect_host(const char *text, struct error *err)
+{
+    const char *ports = text + (text[0] == ':');
+
     if (text[0] == '/')
         return error_set(err, EINVAL, "'%s' is a path; for a Unix socket write unix:%s", text,
                          text);
-    if (text[0] == '\0' || text[0] == ':' ? !strchr(text + (text[0] == ':'), ':')
-                                          : read_ports(text, &(struct policy_net){ 0 }))
+    if (ports[0] == '\0' || read_ports(ports, &(struct policy_net){ 0 }))
         return error_set(err, EINVAL,
                          "'%s' names no host; write host:port, or \"*:%s\" for that port anywhere",
-                         text, text[0] ? text + (text[0] == ':') : "443");
+                         text, ports[0] ? ports : "443");
     return 0;
 }
 
@@ -129,7 +135,7 @@ static const char *find_ports(const char *text)
 static int parse_destination(struct arena *arena, const char *text, struct policy_net *out,
                              struct error *err)
 {
-    if (check_spelling(arena, text, err) < 0)
+    if (check_spelling(arena, text, err) < 0 || expect_host(text, err) < 0)
         return error_result(err);
 
     const char *ports = find_ports(text);

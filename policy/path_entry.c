@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "policy/pattern.h"
 #include "policy/spelling.h"
@@ -71,6 +72,19 @@ static bool is_bare_name(const char *text)
            strcmp(text, "..") != 0 && strcmp(text, "**") != 0;
 }
 
+/* Checking and compiling take time for each spelling, so a short rule can cost as much as many. */
+static int charge_braces(struct expander *expander, const char *pattern, struct error *err)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    const char **spellings = NULL;
+    const unsigned count = strchr(pattern, '{') ? pattern_expand(&scratch, pattern, &spellings) : 0;
+    size_t size = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        size += strlen(spellings[i]);
+    return expand_charge(expander, size, err);
+}
+
 int path_entry_parse(struct expander *expander, const char *text, enum path_entry_form form,
                      struct policy_path *out, struct error *err)
 {
@@ -87,7 +101,7 @@ int path_entry_parse(struct expander *expander, const char *text, enum path_entr
                          text);
     if ((!is_bare &&
          normalise(expander->arena, make_absolute(expander, pattern), &pattern, err) < 0) ||
-        pattern_check(pattern, err) < 0)
+        pattern_check(pattern, err) < 0 || charge_braces(expander, pattern, err) < 0)
         return error_within(err, "'%.200s'", text);
     *out = (struct policy_path){ .written = text, .pattern = pattern, .is_bare = is_bare };
     return 0;

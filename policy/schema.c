@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "policy/origin.h"
+#include "policy/spelling.h"
 #include "policy/suggest.h"
 
 static const struct schema_key *find_key(const struct schema_key *keys, const char *name)
@@ -68,6 +69,8 @@ static int refuse_key(const struct schema_field *section, const struct schema_ke
     const char *fix =
         meant ? arena_printf(arena, "did you mean '%s'?", meant) : find_home(arena, top, key->text);
 
+    if (spelling_check(key->text, err) < 0)
+        return origin_blame(&key->origin, err);
     if (!fix && strchr(key->text, ':'))
         fix = "put a space after the colon";
     return origin_fail(&key->origin, err, "unknown key '%.80s'%s%s; %s", key->text,

@@ -75,18 +75,15 @@ int spelling_check(const char *text, struct error *err)
 
 static bool parts_two_paths(const char *at)
 {
-    static const char *const joints[] = { ", ", ",/", ",~/", ",$", " /", " ~/", " $",
-                                          " *", ":/", ":~/", ":$", ";/", "; " };
+    static const char *const joints[] = { ", ",  ",/",  ",~/", ",$",  ",**/", " /", " ~/", " $",
+                                          " **", " *.", ":/",  ":~/", ":$",   ";/", "; " };
 
     if (!strchr(", :;", *at))
         return false;
-    /* "a *" is an ordinary glob, but "a **" starts another pattern. */
-    if (text_starts_with(at, " *"))
-        return at[2] == '*' || at[2] == '.';
     for (size_t i = 0; i < COUNT_OF(joints); i++)
         if (text_starts_with(at, joints[i]))
             return true;
-    return strcmp(at, ",") == 0 || text_starts_with(at, ",**/");
+    return strcmp(at, ",") == 0;
 }
 
 int spelling_check_path(const char *text, struct error *err)

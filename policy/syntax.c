@@ -11,7 +11,8 @@ enum {
     MAX_TAG_DIRECTIVES = 64
 };
 
-#define QUOTE_SPECIAL "put quotes round an entry that holds [ ] { } or a comma, such as ${HOME}"
+#define QUOTE_SPECIAL                                                                              \
+    "put quotes round an entry that holds [ ] { } or starts with a colon, as in \"${HOME}\""
 
 /* The first row whose words are in libyaml's problem or context applies. */
 static const struct hint {
@@ -23,13 +24,16 @@ static const struct hint {
     { "an anchor", "YAML reads a leading & as an anchor, so put the text in quotes", true },
     { "a tag", "YAML reads a leading ! as a tag, so put the text in quotes", true },
     { "tab character", "indent with spaces, not tabs", false },
-    { "cannot start any token", "put text that starts with @, % or ` in quotes", false },
+    { "cannot start any token",
+      "put text that starts with @, % or ` in quotes, and remove any ``` lines", false },
     { "escape", "use single quotes round text that holds a backslash", false },
     { "hexdecimal", "use single quotes round text that holds a backslash", false },
     { "quoted scalar", "close the quote that opens here", true },
     { "simple key", "write key: value, with a space after the colon, or - entry", true },
     { "mapping values",
-      "check the indentation, and that each key above ends in a colon and a space", false },
+      "check the indentation, and that each key here and above ends in a colon and an "
+      "ordinary space",
+      false },
     { "sequence entries", "start a list on the next line, or write it as [a, b]", false },
     { "flow sequence", "close the [ and separate entries with commas; " QUOTE_SPECIAL, false },
     { "flow mapping", "close the { and separate entries with commas; " QUOTE_SPECIAL, false },
