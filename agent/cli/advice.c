@@ -18,6 +18,8 @@ static const struct reason_row {
     const char *note;
 } reasons[] = {
     { "exec.allow", true, NULL },
+    { "exec.libraries", true, NULL },
+    { "system-library", true, NULL },
     { "filesystem.read_write", true, NULL },
     { "filesystem.private", true, NULL },
     { "filesystem.read_only", true,
@@ -30,6 +32,7 @@ static const struct reason_row {
     { "policy-file", false, NEVER "a sandbox cannot change its own policy" },
     { "events-file", false, NEVER "a sandbox cannot change its own --events file" },
     { "picket-state", false, NEVER "Picket's socket, state and log are out of reach" },
+    { "name-service", false, NEVER "the host's name service would look names up around the rules" },
     { "loader", false, NEVER "the ELF loader is no program; run the program itself" },
     { "memfd", false, "exec.allow cannot list a program in memory; run it from a listed file" },
     { "path-too-long", false, NEVER "the path is too long to be judged; use a shorter one" },
@@ -74,7 +77,9 @@ static char *quote(struct arena *arena, const char *prefix, const char *text, co
             out = stpcpy(out, "\\\\");
         if (*text == '"' || *text == '\\')
             *out++ = '\\';
-        if (is_unprintable(character))
+        if (character == '\n')
+            *out++ = '?'; /* a rule may hold no line break */
+        else if (is_unprintable(character))
             out += snprintf(out, widest, character > UINT16_MAX ? "\\U%08x" : "\\u%04x", character);
         else
             out = mempcpy(out, text, (size_t)length);

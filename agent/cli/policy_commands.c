@@ -49,7 +49,6 @@ static int find_site(struct arena *arena, const struct options *options, struct 
         .environment = study->caller.environment,
         .picket_dirs = { study->picket_dirs, LAYOUT_PICKET_DIRS },
         .inside_dir = LAYOUT_INSIDE,
-        .inside_home = LAYOUT_INSIDE_HOME,
     };
     return study->site.root_fd < 0 ? error_set(err, errno, "cannot open /: %m") : 0;
 }
