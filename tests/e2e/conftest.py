@@ -1,0 +1,98 @@
+"""The suite's options, the choice of tests for each engine and user, and the fixtures."""
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import host  # noqa: E402
+from support.installation import Installation  # noqa: E402
+from support.picket import Picket  # noqa: E402
+from support.place import Place  # noqa: E402
+
+ENGINES = ("lsm", "landlock")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engines", default="", help="lsm, landlock or lsm,landlock")
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+def engines_of(config):
+    return config.getoption("engines").split(",")
+
+
+def pytest_configure(config):
+    if "PICKET_E2E_SCRATCH" not in os.environ:
+        raise pytest.UsageError("start the suite with tests/e2e/run, which makes its namespaces")
+    if not set(engines_of(config)) <= set(ENGINES):
+        raise pytest.UsageError("give --engines lsm, --engines landlock or --engines lsm,landlock")
+
+
+def pytest_report_header(config):
+    return f"kernel {os.uname().release}, Landlock ABI {host.landlock_abi()}"
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker
+    if "engine" in metafunc.fixturenames:
+        engines = engines_of(metafunc.config)
+        metafunc.parametrize("engine", engines[:1] if marker("any_engine") else engines)
+    if "user" in metafunc.fixturenames:
+        names = marker("users").args if marker("users") else ["ordinary"]
+        metafunc.parametrize("user", [host.user(name) for name in names], ids=names)
+
+
+def applies(item):
+    engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+    return (all(mark.args[0] == engine for mark in item.iter_markers("engine"))
+            and all(mark.kwargs["condition"](engine) for mark in item.iter_markers("needs")))
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under --no-skips: {report.longrepr}"
+
+
+@pytest.fixture(scope="session")
+def shared_installation():
+    with Installation() as installation:
+        installation.start()
+        yield installation
+
+
+@pytest.fixture
+def installation(shared_installation):
+    """The picketd that tests share. Its death fails one test, and not all that follow."""
+    yield shared_installation
+    status = shared_installation.daemon.poll()
+    if status is not None:
+        log = shared_installation.log()
+        shared_installation.start()
+        pytest.fail(f"picketd ended with status {status}:\n{log}")
+
+
+@pytest.fixture
+def own_installation():
+    """A PICKET_ROOT with no picketd yet, for a test that starts and stops its own."""
+    with Installation() as installation:
+        yield installation
+
+
+@pytest.fixture
+def place(user):
+    with Place(user) as place:
+        yield place
+
+
+@pytest.fixture
+def picket(place, engine, installation):
+    return Picket(place, engine, installation)

@@ -1,0 +1,65 @@
+"""However fast denials come, those reported and those counted as lost add up to those made.
+
+PITFALLS: start-up noise used up a rate limit and hid the one exec that mattered.
+"""
+import pytest
+
+from support.network import Server
+
+pytestmark = pytest.mark.slow
+
+REPEATS = 20000
+DISTINCT = 12000
+QUIET = ["--quiet"]
+
+
+def assert_accounted_for(run, attempts):
+    assert run.events.denials().total() + run.events.where(kind="loss").total() == attempts
+
+
+@pytest.mark.engine("lsm")
+def test_one_file_many_times(picket, place):
+    secret = place.secret()
+    run = picket.expect({f"read_often {REPEATS} {secret}": str(REPEATS)}, options=QUIET)
+    run.assert_denied("file", "read", secret, count=REPEATS)
+    assert_accounted_for(run, REPEATS)
+
+
+@pytest.mark.engine("lsm")
+def test_many_files(picket, place):
+    run = picket.expect({f"create_many {DISTINCT} {place.outside}/": str(DISTINCT)}, options=QUIET)
+    assert_accounted_for(run, DISTINCT)
+    assert {event["count"] for event in run.events.denials()} == {1}
+    assert list(place.outside.iterdir()) == []
+
+
+@pytest.mark.any_engine
+def test_one_address_many_times(picket, place):
+    address = "[2001:db8:1::1]:9000"
+    server = Server(place, "datagram", address)
+    run = picket.expect({f"send_often {REPEATS} {address}": str(REPEATS)}, options=QUIET)
+    run.assert_denied("net", "send", address, count=REPEATS)
+    assert_accounted_for(run, REPEATS)
+    assert not server.was_reached()
+
+
+@pytest.mark.any_engine
+def test_many_addresses_while_the_supervisor_is_not_reading(picket, place, installation):
+    """With picketd stopped the kernel's buffers fill. Another sandbox's denial still arrives."""
+    server = Server(place, "datagram", "[::]:9000", remote=True)
+    noisy, calm = picket.start(options=QUIET), picket.start()
+    with installation.paused():
+        assert noisy.call(f"send_many {DISTINCT} [2001:db8:1::]:9000") == str(DISTINCT)
+        assert calm.call("send [2001:db8:1:2::1]:9000") == "EPERM"
+    assert_accounted_for(noisy.finish(), DISTINCT)
+    calm.finish().assert_denied("net", "send", "[2001:db8:1:2::1]:9000")
+    assert not server.was_reached()
+    assert place.unconfined("send_many 3 [2001:db8:1::]:9000") == ["0"]
+    assert server.was_reached(wait=True)
+
+
+def test_noise_does_not_hide_the_denial_that_matters(picket, place):
+    run = picket.expect({f"read_often 2000 {place.secret()}": "2000",
+                         "exec /usr/bin/true": "EACCES"}, policy="exec: {deny: [/usr/bin/true]}")
+    assert run.events.denials().where(kind="exec", target="/usr/bin/true").total() == 1
+    assert "/usr/bin/true" in run.err
