@@ -61,11 +61,23 @@ static bool is_unprintable(utf8proc_int32_t character)
            category == UTF8PROC_CATEGORY_ZP;
 }
 
+/* The loader takes these for slips of the hand, unless a backslash says that they are meant. */
+static bool looks_like_a_slip(utf8proc_int32_t character, bool is_last)
+{
+    const utf8proc_category_t category = utf8proc_category(character);
+
+    if (is_unprintable(character) || (category == UTF8PROC_CATEGORY_ZS && character != ' '))
+        return true;
+    if (character <= '~')
+        return is_last && strchr(" \"'`", character);
+    return is_last && category >= UTF8PROC_CATEGORY_PS && category <= UTF8PROC_CATEGORY_PF;
+}
+
 /* A double-quoted YAML string of `prefix`, then the UTF-8 `text` with a backslash before each of
  * `specials`. The backslash itself is doubled for YAML. */
 static char *quote(struct arena *arena, const char *prefix, const char *text, const char *specials)
 {
-    const size_t widest = sizeof("\\U00000000");
+    const size_t widest = sizeof("\\\\\\U00000000");
     char *quoted = arena_alloc(arena, strlen(prefix) + (strlen(text) + 1) * widest);
     char *out = stpcpy(stpcpy(quoted, "\""), prefix);
 
@@ -73,13 +85,11 @@ static char *quote(struct arena *arena, const char *prefix, const char *text, co
         utf8proc_int32_t character;
 
         length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &character);
-        if (strchr(specials, *text))
+        if (strchr(specials, *text) || looks_like_a_slip(character, text[length] == '\0'))
             out = stpcpy(out, "\\\\");
         if (*text == '"' || *text == '\\')
             *out++ = '\\';
-        if (character == '\n')
-            *out++ = '?'; /* a rule may hold no line break */
-        else if (is_unprintable(character))
+        if (is_unprintable(character))
             out += snprintf(out, widest, character > UINT16_MAX ? "\\U%08x" : "\\u%04x", character);
         else
             out = mempcpy(out, text, (size_t)length);

@@ -29,8 +29,8 @@ static int ask(struct arena *arena, const Diagnosis **out, struct error *err)
 
     for (int tries = 0; result == -EPIPE && tries < SUPERVISOR_TRIES; tries++)
         result = ask_once(arena, &reply, err);
-    if (result < 0)
-        return result == -EPIPE ? error_set(err, EPIPE, SUPERVISOR_SILENT) : result;
+    if (!reply)
+        return result == -EPIPE ? error_set(err, EPIPE, SUPERVISOR_SILENT) : error_result(err);
     if (reply->body_case == MESSAGE__BODY_FAILURE)
         return error_set(err, EIO, "%s", reply->failure->text);
     if (reply->body_case != MESSAGE__BODY_DIAGNOSIS)

@@ -13,7 +13,7 @@
     {                                                                                              \
         .kind = EVENT_##KIND, .op = (OP), .target = __VA_ARGS__                                    \
     }
-#define AWKWARD "/x/*?[a]{b,c}\\$HOME\"#: \t\xe2\x80\xae\xc3\xa9"
+#define AWKWARD "/x/*?[a]{b,c}\\$HOME\"#: \n\xe2\x80\xae\xc2\xa0\xc3\xa9'"
 
 enum {
     PLAIN,

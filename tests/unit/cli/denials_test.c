@@ -31,7 +31,7 @@ static void repeats_are_merged_and_escaped(void **state)
     assert_string_equal(denials_summary(&denials, &context),
                         "picket: 5 attempts were denied:\n"
                         "  read /a\\x0a (5 times; p.yaml:7)\n"
-                        "    to allow: filesystem: {read_only: [\"/a?\"]}\n");
+                        "    to allow: filesystem: {read_only: [\"/a\\\\\\u000a\"]}\n");
 }
 
 static void other_events_are_no_denials(void **state)
