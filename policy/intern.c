@@ -7,7 +7,7 @@
 #include "base/arena.h"
 
 enum {
-    FIRST_SLOTS = 16,
+    FIRST_SLOTS = 64,
     FIRST_WORDS = 256,
 };
 
@@ -27,8 +27,13 @@ static uint32_t hash_of(const uint32_t *key, size_t length)
 
 static bool is_key(const struct intern *intern, uint32_t id, const uint32_t *key, size_t length)
 {
-    return intern_length(intern, id) == length &&
-           memcmp(intern_key(intern, id), key, length * sizeof(*key)) == 0;
+    const uint32_t *words = intern_key(intern, id);
+
+    if (intern_length(intern, id) != length)
+        return false;
+    while (length > 0 && words[length - 1] == key[length - 1])
+        length--;
+    return length == 0;
 }
 
 static struct intern_slot *slot_for(const struct intern *intern, uint32_t hash, const uint32_t *key,

@@ -13,7 +13,7 @@ enum {
     PORT_BITS = 16,
     ADDRESS_BITS = 128,
     MAPPED_BITS = 96, /* ::ffff:0:0/96 */
-    TEXT_SIZE = 48,   /* a family, 32 digits of which one may be a range, and a star */
+    TEXT_SIZE = 48,   /* a family, 32 digits of which one may be a range, and a NUL */
 };
 
 static bool is_mapped(const uint8_t *address)
@@ -54,19 +54,21 @@ static char *block_text(struct arena *arena, const uint8_t *address, unsigned pr
     return text;
 }
 
-/* The ports from `low` to `high`, which differ in the digit at `shift` and take any after it. */
-static char *ports_text(struct arena *arena, unsigned low, unsigned high, unsigned shift)
+/* `head`, then the ports from `low` to `high`, which differ in the digit at `shift` and take any
+ * after it. A star is the cheapest way to say so, but after another star it would make the
+ * automaton track every set of ranges that a text with many colons could match. */
+static char *with_ports(struct arena *arena, const char *head, unsigned low, unsigned high,
+                        unsigned shift)
 {
-    char *text = arena_alloc(arena, TEXT_SIZE);
+    const unsigned starred_bits = strchr(head, '*') ? 0 : shift;
+    char text[TEXT_SIZE] = "";
     char *end = text;
 
-    for (unsigned at = PORT_BITS; at > shift;) {
+    for (unsigned at = PORT_BITS; at > starred_bits;) {
         at -= DIGIT_BITS;
         end = put_digits(end, (low >> at) & DIGIT_MAX, (high >> at) & DIGIT_MAX);
     }
-    if (shift > 0)
-        *end = '*';
-    return text;
+    return arena_printf(arena, "%s%s%s", head, text, starred_bits ? "*" : "");
 }
 
 static void add_port_range(struct arena *arena, struct policy_words *out, const char *head,
@@ -82,8 +84,7 @@ static void add_port_range(struct arena *arena, struct policy_words *out, const 
         unsigned end = low + step;
         while (end % (step << DIGIT_BITS) != 0 && end + step - 1 <= high)
             end += step;
-        ARENA_APPEND(arena, out->items, out->count,
-                     arena_printf(arena, "%s%s", head, ports_text(arena, low, end - 1, shift)));
+        ARENA_APPEND(arena, out->items, out->count, with_ports(arena, head, low, end - 1, shift));
         low = end;
     }
 }
@@ -121,6 +122,7 @@ struct policy_words net_key_patterns(struct arena *arena, const struct policy_ne
 
 char *net_key_of(struct arena *arena, const uint8_t address[16], uint16_t port)
 {
-    return arena_printf(arena, "%s%c%s", block_text(arena, address, ADDRESS_BITS), TABLE_KEY_PORT,
-                        ports_text(arena, port, port, 0));
+    const char *block = block_text(arena, address, ADDRESS_BITS);
+
+    return with_ports(arena, arena_printf(arena, "%s%c", block, TABLE_KEY_PORT), port, port, 0);
 }

@@ -208,6 +208,37 @@ bool nfa_leads_to_entry(const struct nfa *nfa, uint32_t node, uint32_t entry)
     return intern_find(&nfa->entries, (const uint32_t[]){ node, entry }, 2) != INTERN_ABSENT;
 }
 
+/* The label with which a node will block the component however it goes on, or 0. */
+static uint32_t certain_block(const struct nfa *nfa, uint32_t id)
+{
+    const struct nfa_node *node = &nfa->nodes[id];
+
+    if (node->token != NFA_STAR || node->kind != RULE_BLOCKED || node->child || node->slash)
+        return 0;
+
+    const struct nfa_rule *only = &nfa->rules[node->rules];
+    return only->next || only->rule->entry ? 0 : only->rule->label;
+}
+
+size_t nfa_drop_outranked(const struct nfa *nfa, uint32_t *nodes, size_t count)
+{
+    uint32_t best[NFA_MAX_LAYERS] = { 0 };
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t label = certain_block(nfa, nodes[i]);
+        uint32_t *leader = &best[nfa->nodes[nodes[i]].layer];
+
+        if (label && (!*leader || label < certain_block(nfa, *leader)))
+            *leader = nodes[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (nodes[i] == best[nfa->nodes[nodes[i]].layer] || !certain_block(nfa, nodes[i]))
+            nodes[kept++] = nodes[i];
+    }
+    return kept;
+}
+
 const struct rule *nfa_heaviest_rule(const struct nfa *nfa, uint64_t *weights)
 {
     const struct nfa_rule *heaviest = &nfa->rules[0];

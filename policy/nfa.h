@@ -62,5 +62,10 @@ struct byte_set nfa_bytes_to(const struct nfa *nfa, uint32_t node);
 /* Whether a rule of `entry` lies past a node that starts a component. */
 bool nfa_leads_to_entry(const struct nfa *nfa, uint32_t node, uint32_t entry);
 
+/* Of the nodes that are sure to block their component, keeps each layer's lowest label, since only
+ * that is ever reported. The others would double the states for each pattern such as `*secret*`.
+ * Returns the new count. */
+size_t nfa_drop_outranked(const struct nfa *nfa, uint32_t *nodes, size_t count);
+
 /* The rule whose nodes weigh most together, given a weight for each node, which it overwrites. */
 const struct rule *nfa_heaviest_rule(const struct nfa *nfa, uint64_t *weights);

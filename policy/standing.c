@@ -99,7 +99,7 @@ struct table_verdict standing_verdict(const struct standing *standing, bool exec
     const uint32_t blocked = blocking_label(&standing->blocking);
     const uint32_t reader = rules->reader ?: rules->exec_allow ?: rules->library;
     const uint32_t writer = rules->is_writable ? rules->writer : 0;
-    const uint32_t no_write = blocked ?: rules->locked ?: writer ? 0 : rules->writer;
+    const uint32_t no_write = blocked ?: rules->locked ?: (writer ? 0 : rules->writer);
     const uint32_t no_code = blocked ?: rules->exec_deny;
     const uint32_t unlisted = exec_listed ? 0 : reader;
     const uint32_t mapper = rules->exec_allow ?: rules->library ?: rules->system_library ?: unlisted;
@@ -109,7 +109,7 @@ struct table_verdict standing_verdict(const struct standing *standing, bool exec
     decide(&verdict, TABLE_WRITE, no_write, writer);
     decide(&verdict, TABLE_EXEC, no_code ?: rules->loader, rules->exec_allow ?: unlisted);
     decide(&verdict, TABLE_MAP, no_code, reader ? mapper : 0);
-    decide(&verdict, TABLE_SYMLINK, no_write ?: writer ? guard : 0, writer);
+    decide(&verdict, TABLE_SYMLINK, no_write ?: (writer ? guard : 0), writer);
     decide(&verdict, TABLE_NET, rules->net_deny, rules->net_allow);
     return verdict;
 }

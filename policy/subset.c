@@ -26,8 +26,9 @@ struct subset_move {
 void subsets_init(struct subsets *subsets, struct arena *arena, const struct nfa *nfa)
 {
     *subsets = (struct subsets){ .arena = arena, .nfa = nfa, .keys.arena = arena };
-    /* A globstar can be reached from two sides at once. */
-    subsets->key = arena_alloc(arena, (2 * nfa->node_count + 1) * sizeof(*subsets->key));
+    /* One step reaches a node three times at most: by a star, by that star's parent, and by a loop.
+     */
+    subsets->key = arena_alloc(arena, (3 * nfa->node_count + 1) * sizeof(*subsets->key));
 }
 
 bool subsets_exhausted(const struct subsets *subsets)
@@ -99,7 +100,7 @@ static void sort(struct subsets *subsets, void *items, size_t count, size_t size
                  int (*compare)(const void *, const void *))
 {
     subsets->work += SORT_WORK * count;
-    if (count > 1)
+    if (items && count > 1)
         qsort(items, count, size, compare);
 }
 
@@ -169,42 +170,6 @@ static void add_moves(struct subsets *subsets, uint32_t id)
     add_move(subsets, id, (struct byte_set){ .words[BYTE_SET_CONTINUATIONS] = ~0ULL });
 }
 
-/* The label with which a node will block the component however it goes on, or 0. */
-static uint32_t certain_block(const struct nfa *nfa, uint32_t id)
-{
-    const struct nfa_node *node = &nfa->nodes[id];
-
-    if (node->token != NFA_STAR || node->kind != RULE_BLOCKED || node->child || node->slash)
-        return 0;
-
-    const struct nfa_rule *only = &nfa->rules[node->rules];
-    return only->next || only->rule->entry ? 0 : only->rule->label;
-}
-
-/* Of a layer's certain blocks only the lowest label is ever reported. Keeping the others would
- * double the subsets for each pattern such as `*secret*`. */
-static size_t drop_outranked(struct subsets *subsets, size_t count)
-{
-    const struct nfa *nfa = subsets->nfa;
-    uint32_t best[NFA_MAX_LAYERS] = { 0 };
-    size_t kept = 0;
-
-    for (size_t i = 1; i <= count; i++) {
-        const uint32_t label = certain_block(nfa, subsets->key[i]);
-        uint32_t *leader = &best[nfa->nodes[subsets->key[i]].layer];
-
-        if (label && (!*leader || label < certain_block(nfa, *leader)))
-            *leader = subsets->key[i];
-    }
-    for (size_t i = 1; i <= count; i++) {
-        const uint32_t node = subsets->key[i];
-
-        if (node == best[nfa->nodes[node].layer] || !certain_block(nfa, node))
-            subsets->key[++kept] = node;
-    }
-    return kept;
-}
-
 static uint32_t step(struct subsets *subsets, unsigned byte)
 {
     size_t count = 0;
@@ -214,7 +179,9 @@ static uint32_t step(struct subsets *subsets, unsigned byte)
             subsets->key[++count] = subsets->moves[i].target;
     }
     subsets->work += subsets->move_count;
-    return add_subset(subsets, false, count > 1 ? drop_outranked(subsets, count) : count);
+    if (count > 1)
+        count = nfa_drop_outranked(subsets->nfa, subsets->key + 1, count);
+    return add_subset(subsets, false, count);
 }
 
 /* Finds the bytes that some move treats unlike byte 0, and those that some move treats unlike the
