@@ -122,6 +122,21 @@ static struct automaton build(struct round *round)
     return automaton;
 }
 
+/* Chance alone seldom makes a block and an exception of its entry meet. */
+static void add_excepted_block(struct round *round, struct rule_layer *layer)
+{
+    static const char *const patterns[] = { "/a", "/*/b", "/**/a*", "/**/b", "/**/?" };
+    const uint32_t entry = 1 + below(round, 2);
+
+    for (unsigned kind = RULE_BLOCKED; kind <= RULE_EXCEPT; kind++) {
+        const char *pattern = PICK(round, patterns);
+        const uint32_t label = 1 + below(round, 20);
+
+        ARENA_APPEND(&round->arena, layer->rules, layer->count,
+                     (struct rule){ kind, pattern, label, .entry = entry });
+    }
+}
+
 static void start_round(struct round *round)
 {
     round->layer_count = 1 + (below(round, 3) == 0);
@@ -134,6 +149,8 @@ static void start_round(struct round *round)
                          (struct rule){ RULE_READ_WRITE, "/", .label = 21 + i });
         for (size_t left = below(round, MAX_RULES / round->layer_count + 1); left > 0; left--)
             ARENA_APPEND(&round->arena, layer->rules, layer->count, random_rule(round));
+        if (below(round, 4) == 0)
+            add_excepted_block(round, layer);
     }
     round->automaton = build(round);
 }
