@@ -28,7 +28,7 @@ filesystem:
 
 # With no exec.allow, whatever is readable may run. With it, only what it lists.
 # exec:
-#   allow: [sh, bash, git, make, python3, node]
+#   allow: [sh, bash, git, /usr/lib/git-core, make, python3, node]
 #   deny: [ssh]
 
 # With no network section, the sandbox can reach only its own listeners on loopback.

@@ -6,7 +6,7 @@ filesystem:
   blocked: [.env, ~/.ssh]
 
 exec:
-  allow: [bash, git, python3, curl]
+  allow: [bash, git, /usr/lib/git-core, python3, curl]
 
 network:
   allow: [192.0.2.10:8000]

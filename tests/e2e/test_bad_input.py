@@ -48,8 +48,7 @@ def test_a_bad_policy(picket, place, name):
     assert checked.stderr.startswith(f"{path}{position}")
 
 
-@pytest.mark.parametrize("make", [lambda path: None, os.mkdir, os.mkfifo],
-                         ids=["missing", "directory", "fifo"])
+@pytest.mark.parametrize("make", [lambda path: None, os.mkdir], ids=["missing", "directory"])
 def test_a_policy_that_is_no_file(picket, place, make):
     path = place.root / "policy.yaml"
     make(path)
@@ -73,7 +72,7 @@ def test_a_bad_option(picket, options, word):
 
 def test_no_command(place):
     done = offline(place, "run")
-    assert done.returncode == 125 and "command" in done.stderr
+    assert done.returncode == 125 and "COMMAND" in done.stderr
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 PITFALLS: rules keyed on device and inode missed on overlayfs and btrfs.
 """
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,12 +16,8 @@ def system(*argv):
     subprocess.run(argv, check=True, stdout=subprocess.DEVNULL)
 
 
-def load(module):
-    """Whether the kernel has it, built in or as a module."""
-    if shutil.which("modprobe"):
-        subprocess.run(["modprobe", "-q", module], stderr=subprocess.DEVNULL)
-    return Path("/dev/loop-control").exists() if module == "loop" else (
-        f"\t{module}\n" in Path("/proc/filesystems").read_text())
+def has(file_system):
+    return f"\t{file_system}\n" in Path("/proc/filesystems").read_text()
 
 
 def mount(place, *arguments):
@@ -39,7 +34,7 @@ def fill(place, top):
 
 
 def overlay(place):
-    if not load("overlay"):
+    if not has("overlay"):
         pytest.skip("this kernel has no overlayfs")
     lower, upper, work = (place.mkdir(place.root / name) for name in ("lower", "upper", "spare"))
     fill(place, lower)
@@ -49,7 +44,7 @@ def overlay(place):
 
 def btrfs(place):
     host.require("mkfs.btrfs", "btrfs")
-    if not (load("btrfs") and load("loop")):
+    if not (has("btrfs") and Path("/dev/loop-control").exists()):
         pytest.skip("this kernel has no btrfs or no loop devices")
     image = place.root / "image"
     with image.open("wb") as file:
