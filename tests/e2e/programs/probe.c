@@ -151,9 +151,9 @@ static int hold(int fd)
     return fd == HELD_FD ? 0 : closing(fd, dup2(fd, HELD_FD));
 }
 
-CALL(hold, hold(open(a[0], O_RDONLY)))
-CALL(hold_path, hold(open(a[0], O_PATH)))
-CALL(hold_memfd, hold(memfd_create("probe", 0)))
+CALL(hold, hold(open(a[0], O_RDONLY | O_CLOEXEC)))
+CALL(hold_path, hold(open(a[0], O_PATH | O_CLOEXEC)))
+CALL(hold_memfd, hold(memfd_create("probe", MFD_CLOEXEC)))
 
 /* Goes args[1] long names down from args[0], and makes those that are missing. */
 static int call_descend(char **args)
@@ -185,7 +185,7 @@ static int call_exec_memfd(char **args)
     if (code < 0)
         return code;
 
-    const int fd = open(args[0], O_RDONLY);
+    const int fd = open(args[0], O_RDONLY | O_CLOEXEC);
     const int copied = closing(fd, fd < 0 ? -1 : sendfile(HELD_FD, fd, NULL, INT32_MAX));
 
     return copied < 0 ? copied : call_exec_held(args);
@@ -193,7 +193,7 @@ static int call_exec_memfd(char **args)
 
 static int map_file(const char *path, int at_first, int later)
 {
-    const int fd = open(path, O_RDONLY);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     void *page = fd < 0 ? MAP_FAILED : mmap(NULL, PAGE_BYTES, at_first, MAP_PRIVATE, fd, 0);
 
     if (page == MAP_FAILED)
