@@ -8,17 +8,11 @@
 #include <string.h>
 
 #ifdef __SANITIZE_ADDRESS__
-enum {
-    BLOCK_SIZE = 0
-}; /* one block for each allocation, so that overruns show */
+enum { BLOCK_SIZE = 0 }; /* one block for each allocation, so that overruns show */
 #else
-enum {
-    BLOCK_SIZE = 16 * 1024
-};
+enum { BLOCK_SIZE = 16 * 1024 };
 #endif
-enum {
-    FIRST_CAPACITY = 4
-};
+enum { FIRST_CAPACITY = 4 };
 
 struct arena_block {
     struct arena_block *older;

@@ -3,11 +3,7 @@
 #include <stdint.h>
 #include <time.h>
 
-enum {
-    CLOCK_NS_PER_MS = 1000000,
-    CLOCK_MS_PER_S = 1000,
-    CLOCK_NS_PER_S = 1000000000
-};
+enum { CLOCK_NS_PER_MS = 1000000, CLOCK_MS_PER_S = 1000, CLOCK_NS_PER_S = 1000000000 };
 
 static inline uint64_t clock_ns(clockid_t clock)
 {

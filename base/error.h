@@ -15,7 +15,9 @@ void error_prefix(struct error *err, const char *fmt, ...) __attribute__((format
 
 static inline int error_result(const struct error *err)
 {
-    return err->code > 0 ? -err->code : -1;
+    const int result = -err->code;
+
+    return result < 0 ? result : -1;
 }
 
 /* Both yield -err->code. They are macros so that static analysis sees a negative result. */

@@ -9,9 +9,7 @@
 #include "base/arena.h"
 #include "base/scope.h"
 
-enum {
-    FIRST_READ = 4096
-};
+enum { FIRST_READ = 4096 };
 
 int file_read_fd(struct arena *arena, int fd, size_t limit, char **out, size_t *out_size)
 {

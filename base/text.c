@@ -7,9 +7,7 @@
 
 #include "base/arena.h"
 
-enum {
-    ESCAPE_LENGTH = 4
-};
+enum { ESCAPE_LENGTH = 4 };
 
 static bool is_invisible(utf8proc_int32_t character)
 {

@@ -51,3 +51,157 @@ struct table_verdict {
 #define TABLE_KEY_LISTEN 'l'
 #define TABLE_KEY_PORT ':'
 #define TABLE_KEY_DIGIT(nibble) ('a' + (nibble))
+
+/* ---- Sandboxes ---- */
+
+#define SANDBOX_SLOTS 1024
+
+enum sandbox_flag {
+    SANDBOX_LSM = 1 << 0,         /* the LSM programs judge it */
+    SANDBOX_INFERRED = 1 << 1,    /* its refused calls are reported, for user space to judge */
+    SANDBOX_EXEC_LISTED = 1 << 2, /* its policy has exec.allow */
+};
+
+/* Kept under the id of the sandbox's cgroup. Replacing the entry replaces the policy at once. */
+struct sandbox_entry {
+    __u64 cgroup;
+    __u64 seed;  /* secret, so that a workload cannot make two denials look alike */
+    __u32 table; /* its first cell in the store */
+    __u32 table_cells;
+    __u32 slot; /* of its tally */
+    __u32 flags;
+};
+
+/* ---- Denials ----
+ *
+ * An attempt's first denial goes into the ring. It also claims a word of `repeats`, which holds a
+ * tag above a count, and identical attempts only add to that count. The kernel takes over a word
+ * only while its count is 0; user space takes a count with an atomic exchange. So each attempt is
+ * in exactly one place: a record, a count or `lost`. */
+#define TALLY_REPEATS 256
+#define TALLY_COUNT_MASK 0xffffffULL
+#define TALLY_TAG(hash) (((hash) | (1ULL << 63)) & ~TALLY_COUNT_MASK)
+#define TALLY_INDEX(hash) ((hash) % TALLY_REPEATS)
+
+struct tally {
+    __u64 attempted;
+    __u64 lost;
+    __u64 sent_bytes;
+    __u64 taken_bytes; /* this and the next are written by user space */
+    __u64 accounted;   /* attempts that it has passed on, as events or as losses */
+    __u64 repeats[TALLY_REPEATS];
+};
+
+/* Once the ring is half full, only a sandbox with less than its share waiting may add to it. */
+#define DENIAL_RING_BYTES (1U << 23)
+#define DENIAL_RING_SHARE (1U << 15)
+
+enum denial_op {
+    DENIAL_READ,
+    DENIAL_WRITE,
+    DENIAL_CREATE,
+    DENIAL_DELETE,
+    DENIAL_RENAME,
+    DENIAL_LINK,
+    DENIAL_SETATTR,
+    DENIAL_EXEC,
+    DENIAL_MAP,
+    DENIAL_CONNECT,
+    DENIAL_SEND,
+    DENIAL_LISTEN,
+    DENIAL_SOCKET,
+    DENIAL_CONNECT_UNIX,
+    DENIAL_SEND_UNIX,
+    DENIAL_MOUNT,
+    DENIAL_CHROOT,
+    DENIAL_SIGNAL,
+    DENIAL_TRACE,
+    DENIAL_OPS,
+};
+
+/* Why, where the table's rule does not say it all. */
+enum denial_cause {
+    CAUSE_RULE,
+    CAUSE_NOT_LISTED, /* readable, but not in exec.allow */
+    CAUSE_TOO_LONG,
+    CAUSE_UNNAMEABLE,
+    CAUSE_MEMFD,
+    CAUSE_GAINS_RIGHTS,
+    CAUSE_MOVES_RULES,
+    CAUSE_SYMLINK,
+    CAUSE_OUTSIDE_SOCKET,
+    CAUSE_SOCKET_TYPE,
+    CAUSE_NO_MEMORY,
+    CAUSE_INFERRED, /* a call failed; `detail` is its CALL_ flags, and nothing has been judged yet
+                     */
+    DENIAL_CAUSES,
+};
+
+struct endpoint {
+    __u32 address_be[4]; /* IPv4 as ::ffff:a.b.c.d */
+    __u16 port_be;
+    __u16 unused;
+};
+
+/* With the two texts, what makes attempts identical. */
+struct attempt {
+    __u32 pid; /* 0 where no process is at hand, as for an incoming packet */
+    __u32 rule;
+    __u32 detail; /* the other process; or a socket's type << 16 | protocol; or CALL_ flags */
+    __u16 op, cause;
+    __u16 target_length, to_length;
+    struct endpoint endpoint;
+};
+
+#define TEXT_MAX 4096
+#define TEXT_NAME_MAX 256
+#define EXE_MAX 256
+
+/* A path is built from its end. The room after it lets the verifier see that a name fits. */
+struct exe_text {
+    __u32 start, end;
+    char bytes[EXE_MAX + TEXT_NAME_MAX];
+};
+
+#define DENIAL_SHORT_TEXT 192
+
+/* A ring record. The target follows it, and `to` starts half way through the room that is left:
+ * each gets DENIAL_SHORT_TEXT bytes if both fit, else TEXT_MAX. */
+struct denial {
+    __u64 cgroup;
+    __u64 hash;
+    __u64 time_ns; /* since boot */
+    __u32 ppid, uid;
+    struct attempt attempt;
+    struct exe_text exe;
+};
+
+/* ---- System calls whose refusal may be a denial, by number ---- */
+
+#define CALL_SLOTS 512
+#define CALL_NO_ARG 0xff
+
+enum call_flag {
+    CALL_WATCHED = 1 << 0,
+    CALL_FOLLOWS = 1 << 1,  /* a final symlink */
+    CALL_OPEN = 1 << 2,     /* `flags` is open()'s */
+    CALL_OPEN_HOW = 1 << 3, /* `flags` points to them */
+    CALL_AT_FLAGS = 1 << 4, /* `flags` may hold AT_SYMLINK_NOFOLLOW or AT_SYMLINK_FOLLOW */
+    CALL_MMAP = 1 << 5,     /* `flags` is a protection */
+    CALL_SOCKADDR = 1 << 6, /* `path` points to a socket address, and its length comes next */
+    CALL_MSGHDR = 1 << 7,   /* `path` points to a message that holds one */
+    CALL_CREATES = 1 << 8,  /* set by the kernel program: O_CREAT */
+};
+
+/* Which argument is which. */
+struct call_shape {
+    __u16 op, traits;
+    __u8 dir, path, to_dir, to_path, flags;
+    __u8 unused[3];
+};
+
+_Static_assert(sizeof(struct table_verdict) == 32, "no padding");
+_Static_assert(sizeof(struct sandbox_entry) == 32, "no padding");
+_Static_assert(sizeof(struct attempt) == 40, "no padding");
+_Static_assert(sizeof(struct denial) == 32 + 40 + 520, "no padding");
+_Static_assert(sizeof(struct call_shape) == 12, "no padding");

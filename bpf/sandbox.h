@@ -1,0 +1,69 @@
+/* bpf/sandbox.h: which sandbox a task or a cgroup belongs to. */
+#pragma once
+#include "bpf/kernel.h"
+#include "bpf/shared.h"
+
+enum {
+    SANDBOX_MAX_LEVEL = 32, /* of a sandbox's own cgroup; beneath it, any depth is covered */
+    SANDBOX_MAX_DEPTH = 1 << 12,
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, SANDBOX_SLOTS);
+    __uint(map_flags, BPF_F_NO_PREALLOC); /* a replaced entry is not reused while it is read */
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, __u64);
+    __type(value, struct sandbox_entry);
+} sandboxes SEC(".maps");
+
+/* The search goes down from the root, so that no depth of nested cgroups can outlast it. */
+VERIFIED_ONCE int sandbox_of_current(struct sandbox_entry *out)
+{
+    const __u64 leaf = bpf_get_current_cgroup_id();
+    const struct sandbox_entry *entry = bpf_map_lookup_elem(&sandboxes, &leaf);
+
+#pragma clang loop unroll(disable)
+    for (int level = 1; !entry && level <= SANDBOX_MAX_LEVEL; level++) {
+        const __u64 id = bpf_get_current_ancestor_cgroup_id(level);
+
+        if (id == 0 || id == leaf)
+            return false;
+        entry = bpf_map_lookup_elem(&sandboxes, &id);
+    }
+    if (!entry || !out)
+        return false;
+    *out = *entry;
+    return true;
+}
+
+struct ancestry {
+    const struct cgroup *cgroup;
+    __u64 wanted;
+    __u64 found;
+};
+
+static long ancestry_step(__u32 index, struct ancestry *search)
+{
+    const struct cgroup *cgroup = search->cgroup;
+
+    (void)index;
+    if (!cgroup)
+        return LOOP_DONE;
+    if (BPF_CORE_READ(cgroup, kn, id) == search->wanted) {
+        search->found = true;
+        return LOOP_DONE;
+    }
+    search->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    return LOOP_AGAIN;
+}
+
+/* `cgroup` must come from BPF_CORE_READ. What is too deep to tell counts as outside. */
+static __always_inline bool sandbox_contains(const struct sandbox_entry *box,
+                                             const struct cgroup *cgroup)
+{
+    struct ancestry search = { .cgroup = cgroup, .wanted = box->cgroup };
+
+    bpf_loop(SANDBOX_MAX_DEPTH, ancestry_step, &search, 0);
+    return search.found;
+}
