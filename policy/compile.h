@@ -14,8 +14,8 @@ struct compile_site {
     const char *command;             /* argv[0], or NULL if there is none */
     const char *events_file;         /* or NULL */
     struct policy_words picket_dirs; /* Picket's socket, state and log: always out of reach */
-    const char *inside_dir;          /* the sandbox's own: readable */
-    const char *inside_home;         /* and writable */
+    const char *inside_dir;          /* a private directory that every sandbox has */
+    bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
 };
 
 /* What a verdict's rule number stands for. Number 0 is the default. */
@@ -54,6 +54,8 @@ struct compiled_policy {
     struct rule_layer layer;
     const struct rule_effect *effects;
     struct policy_words private_dirs; /* real paths */
+    struct policy_words windows;      /* the host's trees that show through those */
+    struct policy_words emptied_dirs; /* where the host's name services would be found */
     struct compile_link *links;
     size_t link_count;
 };
@@ -61,6 +63,9 @@ struct compiled_policy {
 /* Needs no privilege, and looks at files as the calling user. */
 int policy_compile(struct arena *arena, const struct policy *policy,
                    const struct compile_site *site, struct compiled_policy *out, struct error *err);
+
+/* Whether the sandbox has something of its own at `path`, in place of what the host has. */
+bool policy_is_private(const struct compiled_policy *compiled, const char *path);
 
 /* What the landlock engine would enforce less of, standing limits included, and where it would be
  * stricter. It looks for no glob's matches. */

@@ -2,12 +2,7 @@
 #pragma once
 #include "policy/compile.h"
 
-enum explain_op {
-    EXPLAIN_READ,
-    EXPLAIN_WRITE,
-    EXPLAIN_EXEC,
-    EXPLAIN_CONNECT
-};
+enum explain_op { EXPLAIN_READ, EXPLAIN_WRITE, EXPLAIN_EXEC, EXPLAIN_CONNECT };
 
 struct explanation {
     bool allowed;

@@ -11,9 +11,7 @@
 #include "policy/quantity.h"
 #include "policy/shortfall.h"
 
-enum {
-    MAX_NAME_BYTES = 255
-};
+enum { MAX_NAME_BYTES = 255 };
 
 #define WORDS(array) (&(const struct policy_words){ (const char **)(array), COUNT_OF(array) })
 

@@ -65,11 +65,7 @@ struct policy_resources {
     uint64_t timeout_ms;
 };
 
-enum policy_engine {
-    POLICY_ENGINE_AUTO,
-    POLICY_ENGINE_LSM,
-    POLICY_ENGINE_LANDLOCK
-};
+enum policy_engine { POLICY_ENGINE_AUTO, POLICY_ENGINE_LSM, POLICY_ENGINE_LANDLOCK };
 
 /* One file that a policy was read from. Presets are not among them. */
 struct policy_source {

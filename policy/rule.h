@@ -33,6 +33,8 @@ enum rule_kind {
     RULE_LIBRARY,
     RULE_SYSTEM_LIBRARY,
     RULE_LOADER,
+    RULE_NAME_DENY,  /* EXEC_DENY, for the key that it matches and nothing beneath */
+    RULE_NO_SYMLINK, /* takes SYMLINK from the key that it matches, and from nothing beneath */
     RULE_NET_ALLOW,
     RULE_NET_DENY,
 };

@@ -24,9 +24,7 @@ static bool is_invisible(utf8proc_int32_t character)
 
 static bool is_quote(utf8proc_int32_t character)
 {
-    enum {
-        LOW_DOUBLE_QUOTE = 0x201e
-    };
+    enum { LOW_DOUBLE_QUOTE = 0x201e };
 
     if (character <= '~')
         return character == '"' || character == '\'' || character == '`';

@@ -5,9 +5,7 @@
 
 #define NET_KINDS (NFA_KIND_BIT(RULE_NET_ALLOW) | NFA_KIND_BIT(RULE_NET_DENY))
 
-enum {
-    RULES_WORDS = sizeof(struct standing_rules) / sizeof(uint32_t)
-};
+enum { RULES_WORDS = sizeof(struct standing_rules) / sizeof(uint32_t) };
 
 static void decide_access(struct standing_rules *rules, const struct rule *rule)
 {
@@ -30,6 +28,8 @@ static uint32_t *label_for(struct standing_rules *rules, enum rule_kind kind)
         [RULE_LIBRARY] = &rules->library,
         [RULE_SYSTEM_LIBRARY] = &rules->system_library,
         [RULE_LOADER] = &rules->loader,
+        [RULE_NAME_DENY] = &rules->name_deny,
+        [RULE_NO_SYMLINK] = &rules->no_symlink,
         [RULE_NET_ALLOW] = &rules->net_allow,
         [RULE_NET_DENY] = &rules->net_deny,
     };
@@ -69,6 +69,7 @@ static uint32_t simplify(struct standing *standing)
  * forgets nothing that matched beside it. */
 uint32_t standing_fold(struct standing *standing, const struct subset_end *end)
 {
+    standing->rules.name_deny = standing->rules.no_symlink = 0;
     for (size_t i = 0; i < end->match_count; i++) {
         const struct rule *rule = end->matches[i].rule;
         uint32_t *label = label_for(&standing->rules, rule->kind);
@@ -82,6 +83,12 @@ uint32_t standing_fold(struct standing *standing, const struct subset_end *end)
     }
     blocking_fold(&standing->blocking, end, false);
     return simplify(standing);
+}
+
+bool standing_lapses(const struct standing *standing)
+{
+    return standing->blocking.mark_count > 0 || standing->rules.name_deny ||
+           standing->rules.no_symlink;
 }
 
 static void decide(struct table_verdict *verdict, enum table_right right, uint32_t refuser,
@@ -100,7 +107,7 @@ struct table_verdict standing_verdict(const struct standing *standing, bool exec
     const uint32_t reader = rules->reader ?: rules->exec_allow ?: rules->library;
     const uint32_t writer = rules->is_writable ? rules->writer : 0;
     const uint32_t no_write = blocked ?: rules->locked ?: (writer ? 0 : rules->writer);
-    const uint32_t no_code = blocked ?: rules->exec_deny;
+    const uint32_t no_code = blocked ?: rules->exec_deny ?: rules->name_deny;
     const uint32_t unlisted = exec_listed ? 0 : reader;
     const uint32_t mapper = rules->exec_allow ?: rules->library ?: rules->system_library ?: unlisted;
     struct table_verdict verdict = { 0 };
@@ -109,7 +116,7 @@ struct table_verdict standing_verdict(const struct standing *standing, bool exec
     decide(&verdict, TABLE_WRITE, no_write, writer);
     decide(&verdict, TABLE_EXEC, no_code ?: rules->loader, rules->exec_allow ?: unlisted);
     decide(&verdict, TABLE_MAP, no_code, reader ? mapper : 0);
-    decide(&verdict, TABLE_SYMLINK, no_write ?: (writer ? guard : 0), writer);
+    decide(&verdict, TABLE_SYMLINK, no_write ?: (writer ? guard ?: rules->no_symlink : 0), writer);
     decide(&verdict, TABLE_NET, rules->net_deny, rules->net_allow);
     return verdict;
 }

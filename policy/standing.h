@@ -12,6 +12,7 @@ struct standing_rules {
     uint32_t writer; /* what lets it write, or took that away */
     uint32_t is_writable;
     uint32_t locked, exec_allow, exec_deny, library, system_library, loader, net_allow, net_deny;
+    uint32_t name_deny, no_symlink; /* these lapse with the next component */
 };
 
 /* When zeroed, no rule applies. */
@@ -23,6 +24,9 @@ struct standing {
 /* Takes in the rules that match at a component's end. Returns the NFA_KIND_BIT()s of the rules that
  * can change nothing beneath it. */
 uint32_t standing_fold(struct standing *standing, const struct subset_end *end);
+
+/* Whether the next component changes it even if no rule matches. */
+bool standing_lapses(const struct standing *standing);
 
 /* `guard` is the label of a stricter rule that the key is an ancestor of, or 0. */
 struct table_verdict standing_verdict(const struct standing *standing, bool exec_listed,

@@ -8,9 +8,7 @@
 
 #include "base/arena.h"
 
-enum {
-    LONGEST_WORD = 40
-};
+enum { LONGEST_WORD = 40 };
 
 static bool same(char left, char right)
 {

@@ -7,9 +7,7 @@
 #include "base/scope.h"
 #include "policy/origin.h"
 
-enum {
-    MAX_TAG_DIRECTIVES = 64
-};
+enum { MAX_TAG_DIRECTIVES = 64 };
 
 #define QUOTE_SPECIAL                                                                              \
     "put quotes round an entry that holds [ ] { } or starts with a colon, as in \"${HOME}\""

@@ -29,6 +29,18 @@ static uint32_t add_empty_context(struct judge *judge)
     return intern_add(&judge->contexts, words, length);
 }
 
+static bool lapses(const struct judge *judge, const uint32_t *saved)
+{
+    for (size_t layer = 0; layer < judge->layer_count; layer++) {
+        struct standing standing;
+
+        saved += standing_load(&standing, saved);
+        if (standing_lapses(&standing))
+            return true;
+    }
+    return false;
+}
+
 static struct dfa_state fold(void *self, const struct subset *ended, uint32_t context)
 {
     struct judge *judge = self;
@@ -37,9 +49,7 @@ static struct dfa_state fold(void *self, const struct subset *ended, uint32_t co
     uint32_t words[MAX_CONTEXT_WORDS];
     size_t length = 0;
 
-    /* Only marks, which lengthen a context, can lapse with no rule matching. */
-    if (ended->match_count == 0 &&
-        intern_length(&judge->contexts, context) == intern_length(&judge->contexts, 0))
+    if (ended->match_count == 0 && !lapses(judge, saved))
         return (struct dfa_state){ ended->after_slash, context };
     for (uint32_t layer = 0; layer < judge->layer_count; layer++) {
         const struct subset_end end = subset_end_for(judge->subsets, ended, layer);

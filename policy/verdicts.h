@@ -3,9 +3,7 @@
 #include "bpf/shared.h"
 #include "policy/dfa.h"
 
-enum {
-    VERDICT_WORDS = sizeof(struct table_verdict) / sizeof(uint32_t)
-};
+enum { VERDICT_WORDS = sizeof(struct table_verdict) / sizeof(uint32_t) };
 
 struct verdicts {
     struct dfa dfa;

@@ -9,10 +9,7 @@
 #include "tests/bench/timing.h"
 
 /* A batch spans several timer ticks, so the deferred freeing of files is counted too. */
-enum {
-    BATCHES = 9,
-    OPENS_PER_BATCH = 2000
-};
+enum { BATCHES = 9, OPENS_PER_BATCH = 2000 };
 
 int main(int argc, char **argv)
 {

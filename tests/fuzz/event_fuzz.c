@@ -9,11 +9,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check_round_trip(struct arena *arena, const struct event *event)
+static void check_round_trip(struct arena *arena, const struct audit_event *event)
 {
     const char *json = event_to_json(arena, event);
     struct error err;
-    struct event back;
+    struct audit_event back;
 
     if (!text_is_utf8(json) || strpbrk(json, "\n\x1b\x7f") || strstr(json, "\xc2\x9b"))
         abort();
@@ -30,10 +30,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *text = arena_strndup(&arena, (const char *)data, size);
     struct error err;
-    struct event event;
+    struct audit_event event;
 
     if (event_from_json(&arena, text, &event, &err) == 0)
         check_round_trip(&arena, &event);
-    check_round_trip(&arena, &(struct event){ .target = text, .exe = text });
+    check_round_trip(&arena, &(struct audit_event){ .target = text, .exe = text });
     return 0;
 }

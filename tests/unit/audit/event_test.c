@@ -19,7 +19,7 @@ static const char *const argv[] = { "cat", "a b" };
 
 static struct line {
     const char *name;
-    struct event event;
+    struct audit_event event;
     const char *json;
 } lines[] = {
     { "absent fields are left out", { .count = 1 }, HEAD "\"count\":1}" },
@@ -72,7 +72,7 @@ static void check_line(void **state)
     const struct line *row = *state;
     SCOPED(arena_release) struct arena arena = { 0 };
     struct error err = { 0 };
-    struct event back;
+    struct audit_event back;
 
     assert_string_equal(event_to_json(&arena, &row->event), row->json);
     assert_int_equal(event_from_json(&arena, row->json, &back, &err), 0);
@@ -86,7 +86,7 @@ static void check_input(void **state)
     const struct input *row = *state;
     SCOPED(arena_release) struct arena arena = { 0 };
     struct error err = { 0 };
-    struct event event;
+    struct audit_event event;
 
     assert_int_equal(event_from_json(&arena, row->json, &event, &err), row->result);
 }

@@ -15,16 +15,12 @@
     }
 #define AWKWARD "/x/*?[a]{b,c}\\$HOME\"#: \n\xe2\x80\xae\xc2\xa0\xc3\xa9'"
 
-enum {
-    PLAIN,
-    NO_FILESYSTEM,
-    EXEC_LISTED
-};
+enum { PLAIN, NO_FILESYSTEM, EXEC_LISTED };
 
 static struct row {
     const char *name;
     int policy;
-    struct event denial;
+    struct audit_event denial;
     const char *line, *note;
 } rows[] = {
     { "read in the home", PLAIN, DENIAL(FILE, "read", "/home/a/n.txt"),
@@ -77,7 +73,7 @@ static void an_awkward_name_loads_as_itself(void **state)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *line = advice_for(&arena, &(struct advice_context){ .workspace = "/w" },
-                                  &(struct event)DENIAL(FILE, "read", AWKWARD))
+                                  &(struct audit_event)DENIAL(FILE, "read", AWKWARD))
                            .line;
     const char *text = arena_printf(&arena, "base: false\n%s\n", line);
     const struct policy_source source = { "/p.yaml", "/p.yaml", text, strlen(text) };

@@ -8,14 +8,14 @@ static const struct advice_context context = { .workspace = "/w" };
 
 static void deny(struct denials *denials, enum event_kind kind, const char *target, uint64_t count)
 {
-    denials_add(denials, &(struct event){ .kind = kind,
-                                          .op = "read",
-                                          .verdict = EVENT_DENIED,
-                                          .target = target,
-                                          .rule = "p.yaml:7",
-                                          .count = count,
-                                          .pid = 412,
-                                          .exe = "/bin/cat" });
+    denials_add(denials, &(struct audit_event){ .kind = kind,
+                                                .op = "read",
+                                                .verdict = EVENT_DENIED,
+                                                .target = target,
+                                                .rule = "p.yaml:7",
+                                                .count = count,
+                                                .pid = 412,
+                                                .exe = "/bin/cat" });
 }
 
 static void repeats_are_merged_and_escaped(void **state)
@@ -39,8 +39,8 @@ static void other_events_are_no_denials(void **state)
     SCOPED(denials_release) struct denials denials = { 0 };
 
     (void)state;
-    denials_add(&denials, &(struct event){ .kind = EVENT_LIFECYCLE, .count = 1 });
-    denials_add(&denials, &(struct event){ .verdict = EVENT_ALLOWED, .count = 1 });
+    denials_add(&denials, &(struct audit_event){ .kind = EVENT_LIFECYCLE, .count = 1 });
+    denials_add(&denials, &(struct audit_event){ .verdict = EVENT_ALLOWED, .count = 1 });
     assert_false(denials_has_line(&denials));
     assert_string_equal(denials_summary(&denials, &context), "");
 }
@@ -66,8 +66,8 @@ static void losses_add_up(void **state)
     SCOPED(denials_release) struct denials denials = { 0 };
 
     (void)state;
-    denials_add(&denials, &(struct event){ .kind = EVENT_LOSS, .count = 3 });
-    denials_add(&denials, &(struct event){ .kind = EVENT_LOSS, .count = 4 });
+    denials_add(&denials, &(struct audit_event){ .kind = EVENT_LOSS, .count = 3 });
+    denials_add(&denials, &(struct audit_event){ .kind = EVENT_LOSS, .count = 4 });
     assert_int_equal(denials.line_count, 1);
     assert_non_null(strstr(denials_summary(&denials, &context), "7 events were lost"));
 }

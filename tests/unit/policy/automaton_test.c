@@ -13,9 +13,7 @@
 #include "base/scope.h"
 #include "policy/automaton.h"
 
-enum {
-    MAX_RULES = 4
-};
+enum { MAX_RULES = 4 };
 
 // clang-format off
 #define RO(text) { RULE_READ_ONLY, .pattern = (text) }

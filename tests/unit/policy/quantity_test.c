@@ -4,12 +4,7 @@
 #include "base/error.h"
 #include "tests/unit/policy/named_rows.h"
 
-enum kind {
-    DURATION,
-    MEMORY,
-    CPU,
-    PIDS
-};
+enum kind { DURATION, MEMORY, CPU, PIDS };
 
 #define ROW(kind, text, value)                                                                     \
     {                                                                                              \

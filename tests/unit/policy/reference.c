@@ -95,6 +95,11 @@ static const char *next_component(const char *text)
     return text + (*text == '/');
 }
 
+static unsigned component_count(const char *key)
+{
+    return *key ? 1 + component_count(next_component(key)) : 0;
+}
+
 static bool is_globstar(const char *pattern)
 {
     return strncmp(pattern, "**/", 3) == 0;
@@ -171,6 +176,8 @@ static struct trial try_key(const struct rule_layer *layer, const char *key)
         if ((*rule->pattern == '/') != is_path)
             continue;
         trial.depths[i] = depths_of(rule->pattern + is_path, key + is_path);
+        if (rule->kind == RULE_NAME_DENY || rule->kind == RULE_NO_SYMLINK)
+            trial.depths[i] &= 1ULL << component_count(key + is_path);
         if ((KIND(rule->kind) & stricter) && is_above(key + 1, rule->pattern + 1) &&
             (!trial.guard || rule->label < trial.guard))
             trial.guard = rule->label;
@@ -254,10 +261,11 @@ static struct table_verdict judge_layer(const struct rule_layer *layer, const ch
     const uint32_t code = listing ?: of[RULE_SYSTEM_LIBRARY];
     const uint32_t reader = access.reader ? access.reader->label : listing;
     const uint32_t no_write = of[RULE_BLOCKED] ?: of[RULE_LOCKED] ?: access.write_label;
-    const uint32_t no_code = of[RULE_BLOCKED] ?: of[RULE_EXEC_DENY];
+    const uint32_t no_code = of[RULE_BLOCKED] ?: of[RULE_EXEC_DENY] ?: of[RULE_NAME_DENY];
+    const uint32_t guard = trial.guard ?: of[RULE_NO_SYMLINK];
     const bool reads = !of[RULE_BLOCKED] && reader;
     const bool writes = !of[RULE_BLOCKED] && !of[RULE_LOCKED] && access.writes;
-    const bool runs = reads && !of[RULE_EXEC_DENY];
+    const bool runs = reads && !no_code;
 
     put(&verdict, TABLE_READ, reads, reader, of[RULE_BLOCKED]);
     put(&verdict, TABLE_WRITE, writes, access.write_label, no_write);
@@ -265,8 +273,7 @@ static struct table_verdict judge_layer(const struct rule_layer *layer, const ch
         runs && !of[RULE_LOADER] && (!layer->exec_listed || of[RULE_EXEC_ALLOW]),
         of[RULE_EXEC_ALLOW] ?: reader, no_code ?: of[RULE_LOADER]);
     put(&verdict, TABLE_MAP, runs && (!layer->exec_listed || code), code ?: reader, no_code);
-    put(&verdict, TABLE_SYMLINK, writes && !trial.guard, access.write_label,
-        writes ? trial.guard : no_write);
+    put(&verdict, TABLE_SYMLINK, writes && !guard, access.write_label, writes ? guard : no_write);
     put(&verdict, TABLE_NET, of[RULE_NET_ALLOW] && !of[RULE_NET_DENY], of[RULE_NET_ALLOW],
         of[RULE_NET_DENY]);
     return verdict;

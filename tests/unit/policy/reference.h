@@ -4,9 +4,7 @@
 #include "bpf/shared.h"
 #include "policy/rule.h"
 
-enum {
-    REFERENCE_MAX_RULES = 32
-};
+enum { REFERENCE_MAX_RULES = 32 };
 
 /* With no `tree` or TABLE_FINAL. */
 struct table_verdict reference_judge(const struct rule_layer *layers, size_t layer_count,

@@ -1,0 +1,90 @@
+/* policy/explain.c: answer "is this allowed?" from the table that the kernel gets. */
+#include "policy/explain.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "policy/net_entry.h"
+#include "policy/net_key.h"
+#include "policy/resolve.h"
+
+enum { ADDRESS_BITS = 128 };
+
+static const struct compile_label not_listed = { .rule = "default", .reason = "exec.allow" };
+static const struct compile_label too_long = { .rule = "default", .reason = "path-too-long" };
+
+static struct explanation judge(const struct compiled_policy *compiled, const char *key,
+                                enum table_right right, const char *shown)
+{
+    const struct table_verdict verdict = table_judge(&compiled->table, key);
+    struct explanation answer = { table_allows(&verdict, right), shown,
+                                  &compiled->labels[verdict.rule[right]] };
+
+    if (right == TABLE_EXEC && verdict.rule[right] == 0 && table_allows(&verdict, TABLE_READ) &&
+        !answer.allowed)
+        answer.label = &not_listed;
+    return answer;
+}
+
+static int explain_connect(struct arena *arena, const struct compiled_policy *compiled,
+                           const char *target, struct explanation *out, struct error *err)
+{
+    static const uint8_t any_ipv4[16] = { [10] = 0xff, [11] = 0xff };
+    static const uint8_t loopback_ipv4[16] = { [10] = 0xff, [11] = 0xff, [12] = 127, [15] = 1 };
+    struct policy_net entry;
+
+    if (net_entry_parse(arena, target, &entry, err) < 0)
+        return error_result(err);
+    if (entry.kind != POLICY_NET_ADDRESS || entry.prefix_bits != ADDRESS_BITS ||
+        entry.port_low != entry.port_high)
+        return error_set(err, EINVAL,
+                         "'%s' is not one address and one port; write it like 192.0.2.7:443 or "
+                         "[2001:db8::7]:443",
+                         target);
+
+    const uint8_t *address = entry.address;
+
+    if (memcmp(address, any_ipv4, sizeof(any_ipv4)) == 0)
+        address = loopback_ipv4;
+    else if (memcmp(address, &in6addr_any, sizeof(in6addr_any)) == 0)
+        address = in6addr_loopback.s6_addr;
+    *out = judge(compiled, net_key_of(arena, address, entry.port_low), TABLE_NET, target);
+    return 0;
+}
+
+int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
+                   const struct compile_site *site, enum explain_op op, const char *target,
+                   struct explanation *out, struct error *err)
+{
+    static const enum table_right rights[] = {
+        [EXPLAIN_READ] = TABLE_READ, [EXPLAIN_WRITE] = TABLE_WRITE, [EXPLAIN_EXEC] = TABLE_EXEC
+    };
+
+    if (op == EXPLAIN_CONNECT)
+        return explain_connect(arena, compiled, target, out, err);
+    if (target[0] == '\0')
+        return error_set(err, EINVAL, "the path is empty");
+
+    const char *path =
+        op == EXPLAIN_EXEC
+            ? resolve_command(arena, site->root_fd, &compiled->environment, site->directory, target)
+            : path_join(arena, site->directory, target);
+
+    if (!path)
+        return error_set(err, ENOENT, "%s is not on the sandbox's PATH; give its path instead",
+                         target);
+
+    const char *real = resolve_path(arena, site->root_fd, path, true).path;
+    const char *key = path_is_within(real, RESOLVE_PROC_SELF)
+                          ? arena_printf(arena, "/proc/2%s", real + strlen(RESOLVE_PROC_SELF))
+                          : real;
+
+    *out = strlen(key) < PATH_MAX ? judge(compiled, key, rights[op], real)
+                                  : (struct explanation){ false, real, &too_long };
+    return 0;
+}
