@@ -30,7 +30,7 @@ static const char *const verdicts[] = {
     [EVENT_ALLOWED] = "allowed",
 };
 
-#define AT(member) .offset = offsetof(struct event, member)
+#define AT(member) .offset = offsetof(struct audit_event, member)
 
 const struct event_field event_fields[] = {
     { "seq", FIELD_COUNT, AT(seq) },
@@ -54,13 +54,13 @@ const struct event_field event_fields[] = {
     { "engine", FIELD_TEXT, AT(engine) },
     { "pid", FIELD_PID, AT(pid) },
     { "ppid", FIELD_PID, AT(ppid) },
-    { "uid", FIELD_MARKED, AT(uid), .mark_offset = offsetof(struct event, has_uid) },
+    { "uid", FIELD_MARKED, AT(uid), .mark_offset = offsetof(struct audit_event, has_uid) },
     { "exe", FIELD_TEXT, AT(exe) },
     { "argv", FIELD_WORDS, AT(argv) },
     { "workspace", FIELD_TEXT, AT(workspace) },
     { "weaker", FIELD_WORDS, AT(weaker) },
     { "standing_limits", FIELD_WORDS, AT(standing_limits) },
-    { "status", FIELD_MARKED, AT(status), .mark_offset = offsetof(struct event, has_status) },
+    { "status", FIELD_MARKED, AT(status), .mark_offset = offsetof(struct audit_event, has_status) },
     { 0 },
 };
 
@@ -111,7 +111,7 @@ static cJSON *make_hex(struct arena *arena, const char *bytes)
 }
 
 /* NULL if the field is left out. */
-static cJSON *make_value(struct arena *arena, const struct event *event,
+static cJSON *make_value(struct arena *arena, const struct audit_event *event,
                          const struct event_field *field)
 {
     const void *at = (const char *)event + field->offset;
@@ -140,7 +140,7 @@ static cJSON *make_value(struct arena *arena, const struct event *event,
     return NULL;
 }
 
-static void add_field(struct arena *arena, cJSON *object, const struct event *event,
+static void add_field(struct arena *arena, cJSON *object, const struct audit_event *event,
                       const struct event_field *field)
 {
     cJSON *value = make_value(arena, event, field);
@@ -182,7 +182,7 @@ static char *escape_controls(struct arena *arena, const char *json)
     return line;
 }
 
-char *event_to_json(struct arena *arena, const struct event *event)
+char *event_to_json(struct arena *arena, const struct audit_event *event)
 {
     SCOPED(arena_release) struct arena scratch = { 0 };
     cJSON *object = memory_or_abort(cJSON_CreateObject());

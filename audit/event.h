@@ -7,9 +7,7 @@
 struct arena;
 struct error;
 
-enum {
-    EVENT_VERSION = 1
-};
+enum { EVENT_VERSION = 1 };
 
 enum event_kind {
     EVENT_FILE,
@@ -21,12 +19,7 @@ enum event_kind {
     EVENT_LOSS,
 };
 
-enum event_verdict {
-    EVENT_NO_VERDICT,
-    EVENT_DENIED,
-    EVENT_WOULD_DENY,
-    EVENT_ALLOWED
-};
+enum event_verdict { EVENT_NO_VERDICT, EVENT_DENIED, EVENT_WOULD_DENY, EVENT_ALLOWED };
 
 struct event_words {
     const char *const *items;
@@ -34,7 +27,7 @@ struct event_words {
 };
 
 /* Borrows its strings, which are raw bytes. A NULL string or an empty list is left out. */
-struct event {
+struct audit_event {
     uint64_t seq;
     uint64_t time_ns; /* since 1970 */
     const char *host;
@@ -66,9 +59,10 @@ struct event {
 
 /* One line of valid UTF-8, with no newline. A `target` or `to` that is not UTF-8 is escaped as
  * text_to_utf8() does, and its exact bytes go in `target_hex` or `to_hex`. */
-char *event_to_json(struct arena *arena, const struct event *event);
+char *event_to_json(struct arena *arena, const struct audit_event *event);
 
 /* The reverse. Fields that it does not know are passed over. */
-int event_from_json(struct arena *arena, const char *json, struct event *out, struct error *err);
+int event_from_json(struct arena *arena, const char *json, struct audit_event *out,
+                    struct error *err);
 
 const char *event_kind_name(enum event_kind kind);

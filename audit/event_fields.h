@@ -19,7 +19,7 @@ enum event_field_type {
 struct event_field {
     const char *key;
     enum event_field_type type;
-    size_t offset; /* in struct event */
+    size_t offset; /* in struct audit_event */
     const char *hex_key;
     size_t mark_offset;
     const char *const *choices;

@@ -14,10 +14,7 @@
 /* cJSON reads numbers as doubles, which are exact only this far. */
 #define LARGEST_COUNT ((UINT64_C(1) << 53) - 1)
 
-enum {
-    DECIMAL = 10,
-    HEXADECIMAL = 16
-};
+enum { DECIMAL = 10, HEXADECIMAL = 16 };
 
 static void release_json(cJSON **json)
 {
@@ -107,7 +104,7 @@ static bool read_choice(const cJSON *value, const struct event_field *field, uin
 }
 
 static bool read_field(struct arena *arena, const cJSON *object, const struct event_field *field,
-                       struct event *event)
+                       struct audit_event *event)
 {
     const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, field->key);
     const cJSON *hex = cJSON_GetObjectItemCaseSensitive(object, field->hex_key);
@@ -139,10 +136,11 @@ static bool read_field(struct arena *arena, const cJSON *object, const struct ev
     return false;
 }
 
-int event_from_json(struct arena *arena, const char *json, struct event *out, struct error *err)
+int event_from_json(struct arena *arena, const char *json, struct audit_event *out,
+                    struct error *err)
 {
     SCOPED(release_json) cJSON *object = cJSON_ParseWithOpts(json, NULL, true);
-    struct event event = { 0 };
+    struct audit_event event = { 0 };
     uint32_t version = 0;
 
     if (!cJSON_IsObject(object))

@@ -12,10 +12,7 @@
 #include "base/scope.h"
 #include "sandbox/record.h"
 
-enum {
-    HEADER_SIZE = sizeof(uint32_t),
-    SEND_PATIENCE_MS = 30000
-};
+enum { HEADER_SIZE = sizeof(uint32_t), SEND_PATIENCE_MS = 30000 };
 
 union control {
     struct cmsghdr header;

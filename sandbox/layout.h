@@ -8,7 +8,7 @@ struct error;
 #define LAYOUT_INSIDE "/run/picket-sandbox"
 #define LAYOUT_INSIDE_DENIALS LAYOUT_INSIDE "/denials"
 #define LAYOUT_INSIDE_HOME LAYOUT_INSIDE "/home"
-#define LAYOUT_INSIDE_GIT_CONFIG LAYOUT_INSIDE_HOME "/gitconfig"
+#define LAYOUT_GIT_CONFIG_NAME ".gitconfig"
 
 /* All absolute. With PICKET_ROOT set, the three directories are that one. */
 struct layout {

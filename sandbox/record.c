@@ -1,7 +1,14 @@
 /* sandbox/record.c: protobuf messages that live in an arena. */
 #include "sandbox/record.h"
 
+#include <string.h>
+
 #include "base/arena.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/scope.h"
+
+enum { MAX_STORED_SIZE = 64 << 20 };
 
 static void *allocate(void *arena, size_t size)
 {
@@ -35,4 +42,40 @@ ProtobufCBinaryData record_pack(struct arena *arena, const ProtobufCMessage *mes
     uint8_t *bytes = arena_alloc(arena, protobuf_c_message_get_packed_size(message));
 
     return (ProtobufCBinaryData){ protobuf_c_message_pack(message, bytes), bytes };
+}
+
+int record_save(int dir_fd, const char *name, const ProtobufCMessage *message, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const ProtobufCBinaryData packed = record_pack(&arena, message);
+    const int result = file_replace(dir_fd, name, packed.data, packed.len);
+
+    return result < 0
+               ? error_set(err, -result, "cannot save the file '%s': %s", name, strerror(-result))
+               : 0;
+}
+
+int record_load(struct arena *arena, int dir_fd, const char *name,
+                const ProtobufCMessageDescriptor *type, ProtobufCMessage **out, struct error *err)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    uint32_t version;
+    const int result = file_read(arena, dir_fd, name, MAX_STORED_SIZE, &bytes, &size);
+
+    if (result < 0)
+        return error_set(err, -result, "cannot read the file '%s': %s", name, strerror(-result));
+
+    ProtobufCMessage *message = record_unpack(arena, type, bytes, size);
+
+    if (!message)
+        return error_set(err, EBADMSG, "the file '%s' is damaged", name);
+    memcpy(&version, (char *)message + protobuf_c_message_descriptor_get_field(type, 1)->offset,
+           sizeof(version));
+    if (version != RECORD_VERSION)
+        return error_set(err, EPROTO,
+                         "the file '%s' has format version %u, and this release knows only %d",
+                         name, version, RECORD_VERSION);
+    *out = message;
+    return 0;
 }

@@ -13,10 +13,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-enum {
-    USUAL_GROUPS = 64,
-    DECIMAL = 10
-};
+enum { USUAL_GROUPS = 64, DECIMAL = 10 };
 
 /* The largest id is refused: to setresuid() it means "stay root". */
 static bool parse_id(const char *text, uint32_t *out)

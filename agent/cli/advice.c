@@ -122,13 +122,13 @@ static char *reading_line(struct arena *arena, const struct advice_context *cont
 }
 
 /* Landlock grants only what exists, and adding or removing a name is its directory's right. */
-static bool needs_directory(const struct event *denial)
+static bool needs_directory(const struct audit_event *denial)
 {
     return is(denial->engine, "landlock") && !is(denial->op, "write") && !is(denial->op, "setattr");
 }
 
 static char *writing_line(struct arena *arena, const struct advice_context *context,
-                          const struct event *denial)
+                          const struct audit_event *denial)
 {
     const char *const paths[] = { context->has_default_workspace ? context->workspace : NULL,
                                   denial->target, denial->to };
@@ -149,7 +149,7 @@ static char *writing_line(struct arena *arena, const struct advice_context *cont
 }
 
 static struct advice for_path(struct arena *arena, const struct advice_context *context,
-                              const struct event *denial)
+                              const struct audit_event *denial)
 {
     if (denial->target[0] != '/' || (denial->to && denial->to[0] != '/'))
         return (struct advice){ .note = NEVER "the file has no path in the sandbox" };
@@ -166,7 +166,7 @@ static struct advice for_path(struct arena *arena, const struct advice_context *
                                 : NULL };
 }
 
-static struct advice for_network(struct arena *arena, const struct event *denial)
+static struct advice for_network(struct arena *arena, const struct audit_event *denial)
 {
     const char *port = strrchr(denial->target, ':');
 
@@ -179,7 +179,7 @@ static struct advice for_network(struct arena *arena, const struct event *denial
 }
 
 static struct advice for_grant(struct arena *arena, const struct advice_context *context,
-                               const struct event *denial)
+                               const struct audit_event *denial)
 {
     if (!denial->target)
         return (struct advice){ .note = NEVER "it has no target that a rule could name" };
@@ -192,7 +192,7 @@ static struct advice for_grant(struct arena *arena, const struct advice_context 
 }
 
 struct advice advice_for(struct arena *arena, const struct advice_context *context,
-                         const struct event *denial)
+                         const struct audit_event *denial)
 {
     if (denial->kind == EVENT_PRIVILEGE)
         return (struct advice){ .note = NEVER "it would lead out of the sandbox" };

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 struct arena;
-struct event;
+struct audit_event;
 
 /* What the policy in force is like. */
 struct advice_context {
@@ -20,4 +20,4 @@ struct advice {
 };
 
 struct advice advice_for(struct arena *arena, const struct advice_context *context,
-                         const struct event *denial);
+                         const struct audit_event *denial);

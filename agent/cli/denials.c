@@ -23,21 +23,21 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static const char *action_text(struct arena *arena, const struct event *event)
+static const char *action_text(struct arena *arena, const struct audit_event *event)
 {
     return arena_printf(arena, "%s%s%s%s%s", event->op ? event->op : event_kind_name(event->kind),
                         event->target ? " " : "", event->target ? event->target : "",
                         event->to ? " -> " : "", event->to ? event->to : "");
 }
 
-static const char *cause_text(struct arena *arena, const struct event *event)
+static const char *cause_text(struct arena *arena, const struct audit_event *event)
 {
     if (event->rule && !same_text(event->rule, "default"))
         return event->rule;
     return event->reason ? arena_printf(arena, "default: %s", event->reason) : "default";
 }
 
-static const char *actor_text(struct arena *arena, const struct event *event)
+static const char *actor_text(struct arena *arena, const struct audit_event *event)
 {
     const char *program = event->exe ? basename(event->exe) : "";
 
@@ -53,7 +53,7 @@ static void add_line(struct denials *denials, const char *line)
                  text_for_terminal(&denials->arena, line));
 }
 
-static void announce(struct denials *denials, const struct event *event)
+static void announce(struct denials *denials, const struct audit_event *event)
 {
     SCOPED(arena_release) struct arena scratch = { 0 };
 
@@ -65,27 +65,27 @@ static void announce(struct denials *denials, const struct event *event)
                  "too many denials to show each as it happens; see the summary at the end");
 }
 
-static void keep(struct denials *denials, const struct event *event)
+static void keep(struct denials *denials, const struct audit_event *event)
 {
     struct arena *arena = &denials->arena;
 
     ARENA_APPEND(arena, denials->kept, denials->kept_count,
-                 (struct event){ .kind = event->kind,
-                                 .op = copy_text(arena, event->op),
-                                 .target = copy_text(arena, event->target),
-                                 .to = copy_text(arena, event->to),
-                                 .rule = copy_text(arena, event->rule),
-                                 .reason = copy_text(arena, event->reason),
-                                 .engine = copy_text(arena, event->engine),
-                                 .count = event->count });
+                 (struct audit_event){ .kind = event->kind,
+                                       .op = copy_text(arena, event->op),
+                                       .target = copy_text(arena, event->target),
+                                       .to = copy_text(arena, event->to),
+                                       .rule = copy_text(arena, event->rule),
+                                       .reason = copy_text(arena, event->reason),
+                                       .engine = copy_text(arena, event->engine),
+                                       .count = event->count });
     denials->kept_of_kind[event->kind]++;
     announce(denials, event);
 }
 
-static struct event *find_kept(const struct denials *denials, const struct event *event)
+static struct audit_event *find_kept(const struct denials *denials, const struct audit_event *event)
 {
     for (size_t i = 0; i < denials->kept_count; i++) {
-        struct event *kept = &denials->kept[i];
+        struct audit_event *kept = &denials->kept[i];
 
         if (kept->kind == event->kind && same_text(kept->target, event->target) &&
             same_text(kept->op, event->op) && same_text(kept->to, event->to))
@@ -94,14 +94,14 @@ static struct event *find_kept(const struct denials *denials, const struct event
     return NULL;
 }
 
-void denials_add(struct denials *denials, const struct event *event)
+void denials_add(struct denials *denials, const struct audit_event *event)
 {
     if (event->kind == EVENT_LOSS) {
         if (denials->lost == 0 && event->count > 0)
             add_line(denials, "events are being lost; the rules still hold");
         denials->lost += event->count;
     } else if (event->verdict == EVENT_DENIED) {
-        struct event *kept = find_kept(denials, event);
+        struct audit_event *kept = find_kept(denials, event);
 
         denials->denied += event->count;
         if (kept)
@@ -123,7 +123,8 @@ const char *denials_take_line(struct denials *denials)
     return denials_has_line(denials) ? denials->lines[denials->lines_taken++] : NULL;
 }
 
-static void print_entry(FILE *out, const struct advice_context *context, const struct event *kept)
+static void print_entry(FILE *out, const struct advice_context *context,
+                        const struct audit_event *kept)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     const struct advice advice = advice_for(&arena, context, kept);

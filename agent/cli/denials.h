@@ -15,7 +15,7 @@ enum {
 /* Ready for use when zeroed. */
 struct denials {
     struct arena arena;
-    struct event *kept; /* the first of each, with the total count */
+    struct audit_event *kept; /* the first of each, with the total count */
     size_t kept_count, kept_of_kind[EVENT_LOSS];
     const char **lines;
     size_t line_count, lines_taken;
@@ -24,7 +24,7 @@ struct denials {
 };
 
 /* Takes any event, and copies what it keeps. */
-void denials_add(struct denials *denials, const struct event *event);
+void denials_add(struct denials *denials, const struct audit_event *event);
 
 bool denials_has_line(const struct denials *denials);
 

@@ -15,11 +15,7 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
-enum {
-    WRITE_FLAGS = O_WRONLY | O_NOCTTY,
-    PRIVATE_MODE = 0600,
-    DECIMAL = 10
-};
+enum { WRITE_FLAGS = O_WRONLY | O_NOCTTY, PRIVATE_MODE = 0600, DECIMAL = 10 };
 
 /* The descriptor that `name` stands for, or -1. Opening such a name anew would empty a redirected
  * stderr and write over it, and fails for a socket. */

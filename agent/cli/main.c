@@ -8,8 +8,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
-
-#define VERSION "0.1.0"
+#include "base/version.h"
 
 static const struct command {
     const char *name, *operands;

@@ -4,9 +4,7 @@
 
 #include "policy/policy.h"
 
-enum {
-    OPTIONS_MAX_NAME = 64
-};
+enum { OPTIONS_MAX_NAME = 64 };
 
 /* Which command is asking. */
 enum options_scope {

@@ -170,6 +170,18 @@ static void print_explanation(struct arena *arena, const char *target,
     print_line(stdout, "%s", line);
 }
 
+/* The kernel's table does not tell the base's grants apart. One that does may be too large to
+ * build, and then the answer stands as it is. */
+static void name_base_rule(struct arena *arena, struct study *study, enum explain_op op,
+                           const char *target, struct explanation *answer)
+{
+    struct error err;
+
+    study->site.labels_base = true;
+    if (policy_compile(arena, &study->policy, &study->site, &study->compiled, &err) == 0)
+        policy_explain(arena, &study->compiled, &study->site, op, target, answer, &err);
+}
+
 int command_policy_explain(struct arena *arena, const struct options *options)
 {
     SCOPED(study_close) struct study study = { .site.root_fd = -1 };
@@ -185,6 +197,8 @@ int command_policy_explain(struct arena *arena, const struct options *options)
         return print_policy_failure(STATUS_USAGE, err.text);
     if (policy_explain(arena, &study.compiled, &study.site, op, target, &answer, &err) < 0)
         return print_failure(STATUS_USAGE, err.text);
+    if (answer.allowed && !answer.label->written)
+        name_base_rule(arena, &study, op, target, &answer);
     print_explanation(arena, target, &answer);
     return answer.allowed ? 0 : STATUS_NO;
 }

@@ -7,11 +7,7 @@
 
 #include "base/scope.h"
 
-enum {
-    WAIT_INPUT,
-    WAIT_OUTPUT,
-    WAIT_MASTER
-};
+enum { WAIT_INPUT, WAIT_OUTPUT, WAIT_MASTER };
 
 enum {
     READ_SIZE = 4096,

@@ -66,14 +66,14 @@ void reporter_event(struct reporter *reporter, const char *json)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *newline = newline_for(reporter, reporter->events.is_terminal);
-    struct event event;
+    struct audit_event event;
     struct error err;
 
     if (events_file_write(&reporter->events, json, newline, &err) < 0)
         reporter_say(reporter, err.text);
     /* What we cannot read may have been a denial. */
     if (event_from_json(&arena, json, &event, &err) < 0)
-        event = (struct event){ .kind = EVENT_LOSS, .count = 1 };
+        event = (struct audit_event){ .kind = EVENT_LOSS, .count = 1 };
     denials_add(&reporter->denials, &event);
 }
 

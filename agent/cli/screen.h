@@ -10,9 +10,7 @@ enum screen_state {
     SCREEN_STRING,  /* such as a window title */
 };
 
-enum {
-    SCREEN_MAX_CONTROL = 64
-};
+enum { SCREEN_MAX_CONTROL = 64 };
 
 /* Ready for use when zeroed. */
 struct screen {

@@ -8,9 +8,7 @@
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 
-enum {
-    LAST_SIGNAL = 64
-};
+enum { LAST_SIGNAL = 64 };
 
 static const uint64_t stops = BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGSTOP);
 static const uint64_t harmless = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH);

@@ -5,9 +5,7 @@
 #include "protocol/channel.h"
 
 /* A picketd that is just leaving hangs up with no reply. A request is made this many times. */
-enum {
-    SUPERVISOR_TRIES = 5
-};
+enum { SUPERVISOR_TRIES = 5 };
 #define SUPERVISOR_SILENT "picketd keeps hanging up without a reply; see its log"
 
 /* Connects, starting a supervisor if none runs and we are root, and sends `request`. That picketd

@@ -5,9 +5,7 @@
 
 #include "base/scope.h"
 
-enum {
-    STANDARD_FDS = 3
-};
+enum { STANDARD_FDS = 3 };
 
 static int choose_fd(struct terminal *terminal, const int order[STANDARD_FDS], int useless_mode)
 {

@@ -1,0 +1,147 @@
+/* agent/daemon/client.c: one connection to the supervisor, which carries one request. */
+#include "agent/daemon/client.h"
+
+#include <event2/buffer.h>
+
+#include "agent/daemon/run.h"
+#include "base/scope.h"
+
+void client_free(struct client *client)
+{
+    struct client **link = &client->daemon->clients;
+
+    while (*link != client)
+        link = &(*link)->next;
+    *link = client->next;
+    if (client->run)
+        run_lose_client(client->run);
+    daemon_unwatch(&client->readable);
+    daemon_unwatch(&client->writable);
+    evbuffer_free(client->backlog);
+    channel_close(&client->channel);
+    peer_close(&client->peer);
+    arena_release(&client->arena);
+    free(client);
+}
+
+static void on_writable(int fd, short what, void *context)
+{
+    struct client *client = context;
+    const bool has_failed = evbuffer_get_length(client->backlog) > 0 &&
+                            evbuffer_write(client->backlog, fd) < 0 && errno != EAGAIN;
+    const bool is_drained = evbuffer_get_length(client->backlog) == 0;
+
+    (void)what;
+    if (has_failed || (is_drained && client->is_dismissed))
+        client_free(client);
+    else if (!is_drained)
+        event_add(client->writable, NULL);
+}
+
+void client_send(struct client *client, Message *message)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    size_t size = 0;
+    const uint8_t *frame = channel_frame(&arena, message, &size);
+
+    evbuffer_add(client->backlog, frame, size);
+    event_add(client->writable, NULL);
+}
+
+bool client_is_behind(const struct client *client)
+{
+    return evbuffer_get_length(client->backlog) > CLIENT_MAX_BACKLOG;
+}
+
+void client_dismiss(struct client *client, Message *message)
+{
+    client_send(client, message);
+    /* At once, so that the client does not wait for the clearing up that may follow. */
+    evbuffer_write(client->backlog, client->channel.fd);
+    client->is_dismissed = true;
+    client->run = NULL;
+    daemon_unwatch(&client->readable);
+}
+
+void client_refuse(struct client *client, const char *text)
+{
+    Failure failure = FAILURE__INIT;
+
+    failure.text = (char *)text;
+    client_dismiss(client, CHANNEL_MESSAGE(FAILURE, failure, &failure));
+}
+
+static void serve(struct client *client, const Message *request)
+{
+    client->has_asked = true;
+    event_remove_timer(client->readable);
+    switch (request->body_case) {
+    case MESSAGE__BODY_RUN:
+        run_begin(client, request->run);
+        break;
+    case MESSAGE__BODY_DOCTOR:
+        client_dismiss(client, CHANNEL_MESSAGE(DIAGNOSIS, diagnosis,
+                                               host_diagnose(&client->arena, client->daemon)));
+        break;
+    default:
+        client_refuse(client, "picketd knows no such request");
+    }
+}
+
+static void on_readable(int fd, short what, void *context)
+{
+    struct client *client = context;
+    Message *request = NULL;
+    struct error err;
+
+    (void)fd;
+    /* After its request, all that a client can do is hang up. */
+    if (client->has_asked || (what & EV_TIMEOUT)) {
+        client_free(client);
+        return;
+    }
+
+    const int result = channel_receive(&client->channel, &client->arena, &request, &err);
+
+    if (result == 0)
+        serve(client, request);
+    else if (result != -EAGAIN)
+        client_refuse(client, err.text);
+}
+
+static int check_quota(const struct client *client, struct error *err)
+{
+    const uint32_t uid = client->peer.identity->uid;
+    size_t count = 0;
+
+    for (const struct client *other = client->daemon->clients; other; other = other->next)
+        count += other->peer.identity->uid == uid && !(other->is_dismissed && !other->has_asked);
+    if (uid != 0 && count > DAEMON_MAX_CLIENTS)
+        return error_set(
+            err, EDQUOT,
+            "user %u has %d sandboxes or connections already, which is the limit; end some", uid,
+            DAEMON_MAX_CLIENTS);
+    return 0;
+}
+
+void client_accept(struct daemon *daemon, int socket_fd)
+{
+    struct client *client = memory_or_abort(malloc(sizeof(*client)));
+    struct error err;
+
+    *client = (struct client){
+        .next = daemon->clients,
+        .daemon = daemon,
+        .channel = { .fd = socket_fd },
+        .peer = PEER_NONE,
+        .readable = daemon_watch(daemon, socket_fd, on_readable, client),
+        .writable =
+            memory_or_abort(event_new(daemon->loop, socket_fd, EV_WRITE, on_writable, client)),
+        .backlog = memory_or_abort(evbuffer_new()),
+    };
+    daemon->clients = client;
+    event_add(client->readable, &(struct timeval){ .tv_sec = CLIENT_REQUEST_PATIENCE_S });
+    if (peer_identify(&client->arena, socket_fd, daemon->cgroups, &client->peer, &err) < 0 ||
+        check_quota(client, &err) < 0)
+        client_refuse(client, err.text);
+}

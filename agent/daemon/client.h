@@ -1,0 +1,36 @@
+/* agent/daemon/client.h: one connection to the supervisor, which carries one request. */
+#pragma once
+#include "agent/daemon/daemon.h"
+#include "agent/daemon/peer.h"
+#include "protocol/channel.h"
+
+enum {
+    CLIENT_REQUEST_PATIENCE_S = 60,
+    CLIENT_MAX_BACKLOG =
+        8 << 20, /* bytes of events that it has not read; more are counted as lost */
+};
+
+struct client {
+    struct client *next;
+    struct daemon *daemon;
+    struct arena arena;
+    struct channel channel;
+    struct peer peer;
+    struct event *readable, *writable;
+    struct evbuffer *backlog;
+    struct run *run;
+    bool has_asked, is_dismissed;
+};
+
+/* Takes over the socket. */
+void client_accept(struct daemon *daemon, int socket_fd);
+
+/* Never blocks, and never frees the client. */
+void client_send(struct client *client, Message *message);
+bool client_is_behind(const struct client *client);
+
+/* Sends a last message. The client is freed once that has gone out, and is not to be used again. */
+void client_dismiss(struct client *client, Message *message);
+void client_refuse(struct client *client, const char *text);
+
+void client_free(struct client *client);

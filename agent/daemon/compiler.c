@@ -1,0 +1,111 @@
+/* agent/daemon/compiler.c: start and end the process that reads a policy, and be it. */
+#include "agent/daemon/compiler.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "sandbox/identity.h"
+#include "sandbox/layout.h"
+
+enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
+
+int compiler_spawn(struct compiler *compiler, struct error *err)
+{
+    char name[] = "picketd", flag[] = COMPILER_FLAG;
+    char *const argv[] = { name, flag, NULL }, *const environment[] = { NULL };
+    posix_spawn_file_actions_t actions;
+    int ends[2];
+    pid_t pid;
+
+    if (compiler->channel.fd >= 0)
+        return 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set(err, errno, "cannot make a socket for the policy compiler: %m");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], COMPILER_FD);
+
+    /* That is this very program, even once an upgrade has replaced its file. */
+    const int problem = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, argv, environment);
+
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (problem) {
+        close(ends[0]);
+        return error_set(err, problem, "cannot start the policy compiler: %s", strerror(problem));
+    }
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    *compiler = (struct compiler){ .channel = { .fd = ends[0] }, .pidfd = pidfd_open(pid, 0) };
+    return 0;
+}
+
+int compiler_ask(struct compiler *compiler, const CompileJob *job, int mount_namespace_fd,
+                 int network_namespace_fd, struct error *err)
+{
+    const int fds[] = { mount_namespace_fd, network_namespace_fd };
+
+    if (compiler->channel.fd >= 0 &&
+        channel_send_any(compiler->channel.fd, &job->base, fds, COUNT_OF(fds), err) == 0)
+        return 0;
+    compiler_end(compiler);
+    return compiler_spawn(compiler, err)
+               ?: channel_send_any(compiler->channel.fd, &job->base, fds, COUNT_OF(fds), err);
+}
+
+void compiler_end(struct compiler *compiler)
+{
+    if (compiler->pidfd >= 0)
+        pidfd_send_signal(compiler->pidfd, SIGKILL, NULL, 0);
+    scope_close(&compiler->pidfd);
+    channel_close(&compiler->channel);
+    *compiler = COMPILER_NONE;
+}
+
+static int become_user(struct channel *channel, const Identity *user, struct error *err)
+{
+    SCOPED(scope_close)
+    const int mounts_fd = channel_take_fd(channel, 0), network_fd = channel_take_fd(channel, 1);
+    const rlim_t memory = (rlim_t)MAX_MEMORY_MIB << 20;
+
+    if (setns(mounts_fd, CLONE_NEWNS) < 0 || setns(network_fd, CLONE_NEWNET) < 0)
+        return error_set(err, errno, "cannot enter the caller's namespaces: %m");
+    umask(0);
+    if (mkdir(LAYOUT_INSIDE, INSIDE_MODE) < 0 && errno != EEXIST)
+        return error_set(err, errno, "cannot make the mount point " LAYOUT_INSIDE ": %m");
+    setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_CPU_S, MAX_CPU_S });
+    setrlimit(RLIMIT_DATA, &(struct rlimit){ memory, memory });
+    return identity_become(user, 0, err);
+}
+
+int compiler_main(void)
+{
+    struct arena arena = { 0 };
+    struct channel channel = { .fd = COMPILER_FD };
+    Compiled compiled = COMPILED__INIT;
+    ProtobufCMessage *job = NULL;
+    struct error err, unheard;
+
+    prctl(PR_SET_NAME, "picketd-compile");
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
+    close_range(COMPILER_FD + 1, ~0U, 0);
+    if (channel_receive_as(&channel, &arena, &compile_job__descriptor, &job, &err) < 0)
+        return EXIT_FAILURE;
+    if (become_user(&channel, ((CompileJob *)job)->user, &err) == 0 &&
+        compiler_compile(&arena, (CompileJob *)job, &compiled, &err) == 0 &&
+        channel_send_any(channel.fd, &compiled.base, NULL, 0, &err) == 0)
+        return EXIT_SUCCESS;
+    compiled = (Compiled)COMPILED__INIT;
+    compiled.failure = err.text;
+    channel_send_any(channel.fd, &compiled.base, NULL, 0, &unheard);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,63 @@
+/* agent/daemon/daemon.h: the supervisor's state. It has one thread, and an event loop. */
+#pragma once
+#include <event2/event.h>
+#include <limits.h>
+
+#include "agent/daemon/compiler.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "engine/probe.h"
+#include "sandbox/layout.h"
+
+enum {
+    DAEMON_TICK_MS = 250,
+    DAEMON_IDLE_MS = 30000, /* before one that was started on demand leaves */
+    /* For each user but root. */
+    DAEMON_MAX_CLIENTS = 128,
+    DAEMON_MAX_TABLE_CELLS = TABLE_MAX_CELLS,
+};
+
+struct proof {
+    bool works;
+    struct error problem;
+};
+
+struct daemon {
+    struct arena arena;
+    struct layout layout;
+    struct event_base *loop;
+    char host[HOST_NAME_MAX + 1];
+    int run_dir_fd, states_fd, init_image_fd;
+
+    CgroupHome *cgroups;
+    struct engine *engine;
+    struct proof proofs[PROBES];
+    ProtobufCBinaryData seccomp, seccomp_no_memfd;
+    struct compiler spare_compiler;
+
+    struct client *clients;
+    struct run *runs;
+    uint64_t last_seq;
+    uint64_t last_busy_ms;
+};
+
+/* Finds or makes the cgroups, loads the kernel programs and adopts what is running. */
+int host_open(struct daemon *daemon, struct error *err);
+
+/* Leaves running sandboxes confined. If there are none, it leaves nothing. */
+void host_close(struct daemon *daemon);
+
+/* Runs the probe unless it has succeeded before. */
+const struct proof *host_prove(struct daemon *daemon, enum probe probe);
+
+/* Runs every probe again. */
+Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon);
+
+/* One line on stderr. */
+void daemon_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
+
+/* Calls back whenever `fd` is readable, until daemon_unwatch(). That accepts NULL, and leaves it.
+ */
+struct event *daemon_watch(struct daemon *daemon, int fd, event_callback_fn callback,
+                           void *context);
+void daemon_unwatch(struct event **watch);

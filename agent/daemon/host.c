@@ -1,0 +1,169 @@
+/* agent/daemon/host.c: what the supervisor sets up on the host, and what it finds the host can do.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sodium/randombytes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "agent/daemon/daemon.h"
+#include "agent/daemon/run.h"
+
+#include "base/scope.h"
+#include "engine/seccomp.h"
+#include "policy/shortfall.h"
+#include "providers/init_image.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/record.h"
+
+#define CGROUPS_FILE "cgroups"
+#define STATES_DIR "sandboxes"
+
+/* An earlier supervisor's home is used again while it is there, since its sandboxes may be too. */
+static int find_cgroups(struct daemon *daemon, struct error *err)
+{
+    ProtobufCMessage *saved = NULL;
+    const int result = record_load(&daemon->arena, daemon->run_dir_fd, CGROUPS_FILE,
+                                   &cgroup_home__descriptor, &saved, err);
+
+    if (result == -EPROTO)
+        return error_within(err, "%s", daemon->layout.run_dir);
+    daemon->cgroups = (CgroupHome *)saved;
+    if (saved && daemon->cgroups->n_controllers == CGROUP_CONTROLLERS &&
+        access(daemon->cgroups->unified, F_OK) == 0)
+        return 0;
+    daemon->cgroups = NULL;
+    if (cgroup_home_create(
+            &daemon->arena,
+            arena_printf(&daemon->arena, CGROUP_HOME_PREFIX "%08" PRIx32, randombytes_random()),
+            &daemon->cgroups, err) < 0)
+        return error_result(err);
+    return record_save(daemon->run_dir_fd, CGROUPS_FILE, &daemon->cgroups->base, err);
+}
+
+static int open_engine(struct daemon *daemon, struct error *err)
+{
+    SCOPED(scope_close)
+    const int home_fd = open(daemon->cgroups->unified, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (home_fd < 0)
+        return error_set(err, errno, "cannot open the cgroup %s: %m", daemon->cgroups->unified);
+    if (engine_open(daemon->layout.run_dir, home_fd, &daemon->engine, err) == 0)
+        return 0;
+
+    const struct error cause = *err;
+
+    return error_set(err, cause.code, "%s; run as the host's root, and %s", cause.text,
+                     probe_describe(PROBE_NETWORK)->remedy);
+}
+
+static void prove(struct daemon *daemon, enum probe probe)
+{
+    struct proof *proof = &daemon->proofs[probe];
+
+    proof->works = probe_run(daemon->engine, daemon->cgroups, probe, &proof->problem) == 0;
+    if (probe == PROBE_LSM && !proof->works)
+        engine_detach_lsm(daemon->engine);
+}
+
+const struct proof *host_prove(struct daemon *daemon, enum probe probe)
+{
+    if (!daemon->proofs[probe].works)
+        prove(daemon, probe);
+    return &daemon->proofs[probe];
+}
+
+int host_open(struct daemon *daemon, struct error *err)
+{
+    gethostname(daemon->host, sizeof(daemon->host) - 1);
+    if (mkdirat(daemon->run_dir_fd, STATES_DIR, S_IRWXU) < 0 && errno != EEXIST)
+        return error_set(err, errno, "cannot make %s/" STATES_DIR ": %m", daemon->layout.run_dir);
+    daemon->states_fd =
+        openat(daemon->run_dir_fd, STATES_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (daemon->states_fd < 0)
+        return error_set(err, errno, "cannot open %s/" STATES_DIR ": %m", daemon->layout.run_dir);
+    if (init_image_open(&daemon->init_image_fd, err) < 0 ||
+        seccomp_build_filter(&daemon->arena, false, &daemon->seccomp, err) < 0 ||
+        seccomp_build_filter(&daemon->arena, true, &daemon->seccomp_no_memfd, err) < 0 ||
+        find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0)
+        return error_result(err);
+    run_adopt_all(daemon);
+    prove(daemon, PROBE_NETWORK);
+    prove(daemon, PROBE_LSM);
+    return 0;
+}
+
+void host_close(struct daemon *daemon)
+{
+    /* The directory is empty just when no sandbox is left, adopted or not. */
+    const bool is_vacant =
+        !daemon->runs &&
+        (unlinkat(daemon->run_dir_fd, STATES_DIR, AT_REMOVEDIR) == 0 || errno == ENOENT);
+
+    engine_close(MOVE(daemon->engine, NULL));
+    if (!is_vacant)
+        return;
+    engine_unpin(daemon->layout.run_dir);
+    if (daemon->cgroups)
+        cgroup_home_remove(daemon->cgroups);
+    unlinkat(daemon->run_dir_fd, CGROUPS_FILE, 0);
+}
+
+static Finding *add_finding(struct arena *arena, Diagnosis *diagnosis, const char *name, bool works,
+                            const char *detail, const char *remedy)
+{
+    Finding *finding = RECORD_NEW(arena, Finding, finding);
+
+    finding->name = arena_strdup(arena, name);
+    finding->works = works;
+    finding->detail = arena_strdup(arena, detail);
+    finding->remedy = arena_strdup(arena, works ? "" : remedy);
+    ARENA_APPEND(arena, diagnosis->findings, diagnosis->n_findings, finding);
+    return finding;
+}
+
+static void diagnose_probe(struct arena *arena, struct daemon *daemon, enum probe probe,
+                           Diagnosis *diagnosis)
+{
+    const struct probe_info *info = probe_describe(probe);
+    const struct proof *proof = &daemon->proofs[probe];
+
+    prove(daemon, probe);
+
+    Finding *finding = add_finding(arena, diagnosis, info->name, proof->works,
+                                   proof->works ? info->proof : proof->problem.text, info->remedy);
+
+    for (enum shortfall_kind kind = 0; probe == PROBE_LANDLOCK && kind < SHORTFALL_KINDS; kind++)
+        if (shortfall_describe(kind)->is_standing)
+            ARENA_APPEND(arena, finding->standing_limits, finding->n_standing_limits,
+                         arena_strdup(arena, shortfall_describe(kind)->name));
+}
+
+Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon)
+{
+    static const enum probe order[] = { PROBE_LSM, PROBE_LANDLOCK, PROBE_NETWORK };
+    Diagnosis *diagnosis = RECORD_NEW(arena, Diagnosis, diagnosis);
+    struct utsname system = { 0 };
+    bool is_hybrid = false;
+
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        diagnose_probe(arena, daemon, order[i], diagnosis);
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
+        const char *cgroup = daemon->cgroups->controllers[i];
+
+        is_hybrid |= cgroup_home_is_v1(daemon->cgroups, i);
+        add_finding(arena, diagnosis, cgroup_controller_name(i), cgroup[0],
+                    cgroup[0] ? arena_printf(arena, "limits are set beneath %s", cgroup)
+                              : "the cgroup controller is not available",
+                    shortfall_describe(SHORTFALL_RESOURCE_LIMITS)->remedy);
+    }
+    uname(&system);
+    diagnosis->kernel = arena_strdup(arena, system.release);
+    diagnosis->cgroups = arena_strdup(arena, is_hybrid ? "hybrid" : "v2");
+    for (enum probe engine = PROBE_LANDLOCK;
+         daemon->proofs[PROBE_NETWORK].works && engine >= PROBE_LSM; engine--)
+        if (daemon->proofs[engine].works)
+            diagnosis->engine = arena_strdup(arena, probe_describe(engine)->name);
+    return diagnosis;
+}

@@ -1,0 +1,127 @@
+/* agent/daemon/main.c: picketd, the supervisor. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "agent/daemon/server.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/version.h"
+
+/* On demand, whoever started us reads this until it closes. It carries the reason for a failure. */
+enum { REPORT_FD = 3 };
+enum { RUN_DIR_MODE = 0755, USUAL_UMASK = 022, STATUS_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: picketd [--on-demand]\n"
+    "\n"
+    "Picket's supervisor. It runs as root, in the foreground, and serves every user.\n"
+    "Sandboxes stay confined when it stops, and the next picketd adopts them.\n"
+    "\n"
+    "  --on-demand   leave after 30 s with nothing to do; this is how picket starts one\n"
+    "\n"
+    "PICKET_ROOT=DIR   keep the socket, pins and state in DIR, and not in /run/picket\n"
+    "PICKET_BPF_LOG=1  print what libbpf and the kernel's verifier say\n";
+
+/* With 0 to 3 taken, no descriptor that is meant for a child can be in the way of another. */
+static void settle_process(void)
+{
+    struct rlimit files;
+    sigset_t stops;
+
+    for (int fd = STDIN_FILENO; fd <= REPORT_FD; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR); /* NOLINT(android-cloexec-open): it stands for stdio */
+    fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
+    umask(USUAL_UMASK);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    /* Held until the loop runs, so that a stop finds things in a state to be cleared up. */
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGINT);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+}
+
+static int open_run_dir(struct daemon *daemon, struct error *err)
+{
+    const char *run_dir = daemon->layout.run_dir;
+    const char *config = path_join(&daemon->arena, daemon->layout.config_dir, "config.yaml");
+    struct stat st;
+
+    if (stat(config, &st) == 0 && st.st_size > 0)
+        return error_set(err, ENOTSUP,
+                         "%s: this version has no host configuration, and will not ignore one; "
+                         "move the file away",
+                         config);
+    if ((mkdir(run_dir, RUN_DIR_MODE) < 0 && errno != EEXIST) ||
+        (daemon->run_dir_fd = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return error_set(err, errno, "cannot use %s: %m", run_dir);
+    return 0;
+}
+
+static int start(struct server *server, struct error *err)
+{
+    struct daemon *daemon = server->daemon;
+
+    if (geteuid() != 0)
+        return error_set(err, EPERM,
+                         "only root can load programs into the kernel; run it with sudo");
+    daemon->loop = event_base_new();
+    if (!daemon->loop)
+        return error_set(err, errno, "cannot make an event loop");
+    if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
+        server_lock(server, err) < 0 || host_open(daemon, err) < 0 ||
+        compiler_spawn(&daemon->spare_compiler, err) < 0)
+        return error_result(err);
+    return server_listen(server, err);
+}
+
+static int supervise(bool is_on_demand)
+{
+    struct daemon daemon = { .run_dir_fd = -1, .states_fd = -1, .init_image_fd = -1 };
+    struct server server = {
+        .daemon = &daemon, .is_on_demand = is_on_demand, .lock_fd = -1, .socket_fd = -1
+    };
+    struct error err;
+
+    settle_process();
+    daemon.spare_compiler = COMPILER_NONE;
+
+    const int result = start(&server, &err);
+    const bool has_failed = result < 0 && !(result == -EEXIST && is_on_demand);
+
+    if (has_failed)
+        daemon_say("%s", err.text);
+    if (has_failed && is_on_demand)
+        dprintf(REPORT_FD, "%s", err.text);
+    if (result == 0) {
+        dup3(STDIN_FILENO, REPORT_FD, O_CLOEXEC);
+        daemon_say("listening at %s; the lsm engine %s", daemon.layout.socket,
+                   daemon.proofs[PROBE_LSM].works ? "works"
+                                                  : "does not work here, so landlock is used");
+        server_serve(&server);
+    }
+    server_close(&server);
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    const char *flag = argc == 2 ? argv[1] : "";
+
+    if (argc == 1 || strcmp(flag, "--on-demand") == 0)
+        return supervise(argc == 2);
+    if (strcmp(flag, COMPILER_FLAG) == 0)
+        return compiler_main();
+    if (strcmp(flag, "--version") == 0)
+        return puts("picketd " VERSION) < 0;
+    if (strcmp(flag, "--help") == 0 || strcmp(flag, "-h") == 0)
+        return fputs(usage, stdout) < 0;
+    fputs(usage, stderr);
+    return STATUS_USAGE;
+}

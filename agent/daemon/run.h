@@ -1,0 +1,68 @@
+/* agent/daemon/run.h: one sandbox, from a client's request until nothing of it is left.
+ *
+ *   compiling -> preparing -> running -> ending
+ *
+ * A failure in any phase leads to ending, which waits for the cgroup to empty. */
+#pragma once
+#include "agent/daemon/client.h"
+#include "audit/event.h"
+#include "providers/provider.h"
+
+#define RUN_STATE_FILE "state"
+#define RUN_DENIALS_FILE "denials"
+
+enum run_phase { RUN_COMPILING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
+
+struct run {
+    struct run *next;
+    struct daemon *daemon;
+    struct client *client; /* NULL once it has gone, and for an adopted sandbox */
+    struct arena arena;
+    enum run_phase phase;
+    uint32_t caller_uid;
+    SandboxState *state;
+    int state_fd, denials_fd;
+
+    /* Until the start. */
+    const SandboxSpec *spec; /* the client's */
+    struct arena launch_arena;
+    struct compiler compiler;
+    Compiled *compiled;
+
+    const struct provider *provider;
+    struct provider_box box;
+    struct cgroup cgroup;
+    struct confinement *confinement;
+    size_t table_cells;
+    int seccomp_fd;
+
+    struct event *on_message, *on_exit, *on_seccomp, *on_retry;
+    unsigned retry_us;
+    bool has_started, was_overdue;
+    const char *failure;
+    Exited *exited;
+    uint64_t unsent_count; /* attempts whose events the client was too far behind to be sent */
+};
+
+/* run.c */
+struct run *run_new(struct daemon *daemon, SandboxState *state);
+void run_begin(struct client *client, const SandboxSpec *spec);
+void run_lose_client(struct run *run);
+
+/* run_end.c: each may free the run. */
+void run_fail(struct run *run, const char *text);
+void run_end(struct run *run);
+void run_tick(struct run *run);
+
+/* For a supervisor that is leaving: a running sandbox carries on, and any other ends. */
+void run_leave(struct run *run);
+
+/* run_adopt.c: takes over what an earlier supervisor left running, and clears away the rest. */
+void run_adopt_all(struct daemon *daemon);
+
+/* run_events.c */
+extern const struct engine_listener run_listener;
+void run_emit(struct run *run, struct audit_event event);
+void run_emit_unsent(struct run *run);
+void run_on_seccomp(int fd, short what, void *context);
+const char *run_engine_name(const struct run *run);

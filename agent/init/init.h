@@ -1,0 +1,45 @@
+/* agent/init/init.h: pid 1 of a sandbox. It applies the plan, and then watches over the command. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "protocol/channel.h"
+
+struct init {
+    struct arena arena;
+    const Launch *launch;
+    const Plan *plan;
+    struct channel supervisor, client;
+    int terminal_fd; /* the pty's slave, or -1 */
+    int ruleset_fd;  /* or -1 */
+    int failure_fd;  /* where the command's process leaves an error if it cannot exec */
+    pid_t command;
+};
+
+/* What every sandbox gets, whatever its plan. It needs root. */
+int system_mount(struct error *err);
+
+/* These run as the user with CAP_SYS_ADMIN, so they reach nothing that the user could not. */
+int steps_apply(struct arena *arena, const Plan *plan, struct error *err);
+int inside_furnish(const Plan *plan, int denials_fd, struct error *err);
+
+/* Makes the init's controlling terminal, and returns its master. */
+int terminal_open(struct init *init, int *out_master_fd, struct error *err);
+
+/* Builds the Landlock ruleset, for the command to enter. */
+int walls_prepare_landlock(struct init *init, struct error *err);
+
+/* Installs the seccomp filter in the init itself. The listener is -1 if there can be none. */
+int walls_enter_seccomp(const Launch *launch, int *out_listener_fd, struct error *err);
+
+/* Takes the caller's priority, and makes room for its resource limits. It needs root. */
+void command_prepare(const Launch *launch);
+int command_start(struct init *init, bool foreground, struct error *err);
+
+/* Whether the command's process ended without becoming the command; if so, it says why. */
+bool command_never_ran(struct init *init, Exited *out);
+
+/* Returns once the command has ended, or must. */
+Exited watch_command(struct init *init);

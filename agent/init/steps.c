@@ -1,0 +1,152 @@
+/* agent/init/steps.c: carry out a plan's mount steps. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "agent/init/init.h"
+#include "agent/init/place.h"
+#include "base/scope.h"
+#include "sandbox/layout.h"
+
+/* Masks are copies of these, which a later step covers. */
+#define MASK_FILE LAYOUT_INSIDE "/file"
+#define MASK_DIRECTORY LAYOUT_INSIDE "/directory"
+
+enum { SHELL_MODE = 0311, EMPTY_MODE = 0555 };
+
+static int restrict_mount(int fd, unsigned flags, bool read_only, bool no_exec)
+{
+    struct mount_attr change = { .attr_set = (read_only ? MOUNT_ATTR_RDONLY : 0) |
+                                             (no_exec ? MOUNT_ATTR_NOEXEC : 0) };
+
+    return change.attr_set ? mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change))
+                           : 0;
+}
+
+static int new_tmpfs(mode_t mode)
+{
+    SCOPED(scope_close) const int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
+    char octal[sizeof("7777")];
+
+    snprintf(octal, sizeof(octal), "%o", mode & ALLPERMS);
+    if (context < 0 || fsconfig(context, FSCONFIG_SET_STRING, "source", "picket", 0) < 0 ||
+        fsconfig(context, FSCONFIG_SET_STRING, "mode", octal, 0) < 0 ||
+        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+}
+
+/* Always with the mounts beneath, since leaving them out would uncover what they hide. */
+static int copy_tree(const char *path, bool read_only, bool no_exec)
+{
+    SCOPED(scope_close) const int fd = place_open(path);
+    SCOPED(scope_close)
+    int copy =
+        fd < 0
+            ? -1
+            : open_tree(fd, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+
+    return copy < 0 || restrict_mount(copy, AT_RECURSIVE, read_only, no_exec) < 0 ? -1
+                                                                                  : MOVE(copy, -1);
+}
+
+static int make_masks(void)
+{
+    SCOPED(scope_close) const int fd = new_tmpfs(SHELL_MODE);
+
+    return fd < 0 ? -1 : place_cover(LAYOUT_INSIDE, fd) ?: place_make(MASK_FILE, S_IFREG) ?: place_make(MASK_DIRECTORY, S_IFDIR);
+}
+
+/* What a step will mount, taken before any step has changed the view. Sets `*out` to -1 for a step
+ * that needs nothing yet. */
+static int fetch(const MountStep *step, bool *has_masks, int *out)
+{
+    *out = -1;
+    switch (step->kind) {
+    case MOUNT_STEP__KIND__SHOW:
+        return *out = copy_tree(step->path, step->read_only, step->no_exec);
+    case MOUNT_STEP__KIND__MASK:
+        if (!MOVE(*has_masks, true) && make_masks() < 0)
+            return -1;
+        return *out = copy_tree(step->is_directory ? MASK_DIRECTORY : MASK_FILE, true, true);
+    case MOUNT_STEP__KIND__PRIVATE:
+        return *out = new_tmpfs(step->mode);
+    case MOUNT_STEP__KIND__SHELL:
+        return *out = new_tmpfs(SHELL_MODE);
+    case MOUNT_STEP__KIND__EMPTY:
+        return *out = new_tmpfs(EMPTY_MODE);
+    default:
+        return 0;
+    }
+}
+
+static int make_link(const MountStep *step)
+{
+    SCOPED(scope_close) const int parent_fd = place_make_parent(step->path);
+
+    return parent_fd < 0 ? -1 : symlinkat(step->link_target, parent_fd, basename(step->path));
+}
+
+/* A stub or a link that cannot be made takes no right away, so it is no reason to stop. */
+static int apply(const MountStep *step, int mount_fd)
+{
+    const mode_t type = step->is_directory ? S_IFDIR : S_IFREG;
+
+    switch (step->kind) {
+    case MOUNT_STEP__KIND__LINK:
+        make_link(step);
+        return 0;
+    case MOUNT_STEP__KIND__STUB:
+        place_make(step->path, type | (step->mode & ALLPERMS));
+        return 0;
+    case MOUNT_STEP__KIND__PIN: {
+        SCOPED(scope_close) const int copy = copy_tree(step->path, false, false);
+
+        return copy < 0 ? -1 : place_cover(step->path, copy);
+    }
+    default:
+        if (step->create && place_make(step->path, type) < 0)
+            return -1;
+        return place_cover(step->path, mount_fd) < 0 && !(step->optional && errno == ENOENT) ? -1
+                                                                                             : 0;
+    }
+}
+
+/* Our own directories stay writable until everything in them has been made. */
+static int seal(const MountStep *step, int mount_fd)
+{
+    if (step->kind == MOUNT_STEP__KIND__PRIVATE)
+        return restrict_mount(mount_fd, 0, step->read_only, step->no_exec);
+    if (step->kind == MOUNT_STEP__KIND__SHELL || step->kind == MOUNT_STEP__KIND__EMPTY)
+        return restrict_mount(mount_fd, 0, true, true);
+    return 0;
+}
+
+static int fail(const MountStep *step, struct error *err)
+{
+    return error_set(err, errno, "cannot set up %s in the sandbox: %m", step->path);
+}
+
+/* After a failure the init ends, so the descriptors are closed only on success. */
+int steps_apply(struct arena *arena, const Plan *plan, struct error *err)
+{
+    int *fds = arena_alloc(arena, plan->n_mounts * sizeof(*fds));
+    SCOPED(scope_close) const int root_fd = place_open("/");
+    bool has_masks = false;
+
+    for (size_t i = 0; i < plan->n_mounts; i++)
+        if (fetch(plan->mounts[i], &has_masks, &fds[i]) < 0)
+            return fail(plan->mounts[i], err);
+    if (restrict_mount(root_fd, AT_RECURSIVE, plan->read_only, plan->no_exec) < 0)
+        return error_set(err, errno, "cannot make the sandbox's mounts read-only: %m");
+    for (size_t i = 0; i < plan->n_mounts; i++)
+        if (apply(plan->mounts[i], fds[i]) < 0)
+            return fail(plan->mounts[i], err);
+    for (size_t i = 0; i < plan->n_mounts; i++) {
+        if (seal(plan->mounts[i], fds[i]) < 0)
+            return fail(plan->mounts[i], err);
+        scope_close(&fds[i]);
+    }
+    return 0;
+}

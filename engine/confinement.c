@@ -1,0 +1,164 @@
+/* engine/confinement.c: give a cgroup a place in the kernel's maps, and take it away. */
+#include <bpf/bpf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "base/error.h"
+#include "base/scope.h"
+#include "engine/internal.h"
+
+enum { PAGE_CELLS = 4096 / sizeof(uint32_t) };
+
+static uint32_t whole_pages(uint32_t cells)
+{
+    return (cells + PAGE_CELLS - 1) / PAGE_CELLS * PAGE_CELLS;
+}
+
+/* The first gap in the store that is large enough. */
+static int find_room(const struct engine *engine, uint32_t cells, uint32_t *out, struct error *err)
+{
+    uint32_t start = 0;
+
+    for (const struct confinement *each = engine->confinements;
+         each && each->entry.table - start < cells; each = each->next)
+        start = each->entry.table + whole_pages(each->entry.table_cells);
+    if (TABLE_STORE_CELLS - start < cells)
+        return error_set(err, ENOSPC,
+                         "the running sandboxes' policies fill all %zu MiB of the kernel's table "
+                         "store; end some, or use fewer rules",
+                         TABLE_STORE_CELLS * sizeof(uint32_t) >> 20);
+    *out = start;
+    return 0;
+}
+
+static int find_slot(const struct engine *engine, uint32_t *out, struct error *err)
+{
+    bool is_taken[SANDBOX_SLOTS] = { false };
+
+    for (const struct confinement *each = engine->confinements; each; each = each->next)
+        is_taken[each->entry.slot] = true;
+
+    const bool *vacant = memchr(is_taken, false, sizeof(is_taken));
+
+    if (!vacant)
+        return error_set(err, ENOSPC, "%d sandboxes are running, which is the most there can be",
+                         SANDBOX_SLOTS);
+    *out = (uint32_t)(vacant - is_taken);
+    return 0;
+}
+
+static void forget(struct engine *engine, struct confinement *confinement)
+{
+    struct confinement **link = &engine->confinements;
+
+    while (*link != confinement)
+        link = &(*link)->next;
+    *link = confinement->next;
+    munmap(confinement->cells, confinement->entry.table_cells * sizeof(uint32_t));
+    free(confinement);
+}
+
+static struct confinement *enlist(struct engine *engine, const struct engine_request *request,
+                                  const struct sandbox_entry *entry, struct error *err)
+{
+    const size_t size = entry->table_cells * sizeof(uint32_t);
+    uint32_t *cells = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, engine->tables_fd,
+                           (off_t)(entry->table * sizeof(uint32_t)));
+    struct confinement **link = &engine->confinements;
+
+    if (cells == MAP_FAILED) {
+        error_describe(err, errno, "cannot map the kernel's table store: %m");
+        return NULL;
+    }
+    madvise(cells, size, MADV_DONTFORK);
+    while (*link && (*link)->entry.table < entry->table)
+        link = &(*link)->next;
+
+    struct confinement *confinement = memory_or_abort(malloc(sizeof(*confinement)));
+
+    *confinement =
+        (struct confinement){ *link, *entry, cells, request->listener, request->owner, { NULL } };
+    *link = confinement;
+    return confinement;
+}
+
+int engine_confine(struct engine *engine, const struct engine_request *request,
+                   struct confinement **out, struct error *err)
+{
+    struct sandbox_entry entry = { .cgroup = request->cgroup,
+                                   .table_cells = (uint32_t)request->table.count,
+                                   .flags = request->flags };
+
+    if (request->table.count <= TABLE_COLUMN_VERDICT || request->table.count > TABLE_MAX_CELLS)
+        return error_set(err, EINVAL, "the compiled policy has an impossible size");
+    if (getrandom(&entry.seed, sizeof(entry.seed), 0) < 0)
+        return error_set(err, errno, "cannot get random bytes: %m");
+    if (find_slot(engine, &entry.slot, err) < 0 ||
+        find_room(engine, entry.table_cells, &entry.table, err) < 0)
+        return error_result(err);
+
+    struct confinement *confinement = enlist(engine, request, &entry, err);
+
+    if (!confinement)
+        return error_result(err);
+    memcpy(confinement->cells, request->table.cells, entry.table_cells * sizeof(uint32_t));
+    engine->tallies[entry.slot] = (struct tally){ 0 };
+    if (bpf_map_update_elem(engine->sandboxes_fd, &entry.cgroup, &entry, BPF_NOEXIST) < 0) {
+        error_describe(err, errno, "cannot register the sandbox with the kernel: %m");
+        forget(engine, confinement);
+        return error_result(err);
+    }
+    *out = confinement;
+    return 0;
+}
+
+int engine_adopt(struct engine *engine, const struct engine_request *request,
+                 struct confinement **out, struct error *err)
+{
+    struct sandbox_entry entry;
+
+    if (bpf_map_lookup_elem(engine->sandboxes_fd, &request->cgroup, &entry) < 0)
+        return error_set(err, errno, "the kernel holds no policy for it");
+
+    struct confinement *confinement = enlist(engine, request, &entry, err);
+
+    if (!confinement)
+        return error_result(err);
+    *out = confinement;
+    return 0;
+}
+
+static bool is_enlisted(const struct engine *engine, uint64_t cgroup)
+{
+    for (const struct confinement *each = engine->confinements; each; each = each->next)
+        if (each->entry.cgroup == cgroup)
+            return true;
+    return false;
+}
+
+void engine_finish_adopting(struct engine *engine)
+{
+    uint64_t kept = 0, next;
+
+    while (bpf_map_get_next_key(engine->sandboxes_fd, kept ? &kept : NULL, &next) == 0)
+        if (is_enlisted(engine, next) || bpf_map_delete_elem(engine->sandboxes_fd, &next) < 0)
+            kept = next;
+    denials_read_all(engine);
+    for (struct confinement *each = engine->confinements; each; each = each->next)
+        denials_disown(engine, each);
+}
+
+struct table engine_table(const struct confinement *confinement)
+{
+    return (struct table){ confinement->cells, confinement->entry.table_cells };
+}
+
+void engine_release(struct engine *engine, struct confinement *confinement)
+{
+    if (!confinement)
+        return;
+    bpf_map_delete_elem(engine->sandboxes_fd, &confinement->entry.cgroup);
+    denials_finish(engine, confinement);
+    forget(engine, confinement);
+}

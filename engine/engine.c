@@ -1,0 +1,104 @@
+/* engine/engine.c: attach the kernel programs, and open their maps. */
+#include "engine/engine.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "engine/calls.h"
+#include "engine/internal.h"
+#include "engine/pins.h"
+#include "engine/program.h"
+
+static void abandon(struct engine **engine)
+{
+    engine_close(*engine);
+}
+
+int engine_open(const char *run_dir, int home_fd, struct engine **out, struct error *err)
+{
+    SCOPED(abandon) struct engine *engine = memory_or_abort(malloc(sizeof(*engine)));
+
+    *engine = (struct engine){ .sandboxes_fd = -1,
+                               .tables_fd = -1,
+                               .denials_fd = -1,
+                               .inference_used_ms = clock_monotonic_ms() };
+    if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
+        program_attach(PROGRAM_NETWORK, engine->pin_dir, home_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "sandboxes", &engine->sandboxes_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "tables", &engine->tables_fd, err) < 0 ||
+        denials_open(engine, err) < 0)
+        return error_result(err);
+    *out = MOVE(engine, NULL);
+    return 0;
+}
+
+void engine_close(struct engine *engine)
+{
+    if (!engine)
+        return;
+    denials_close(engine);
+    scope_close(&engine->sandboxes_fd);
+    scope_close(&engine->tables_fd);
+
+    arena_release(&engine->arena);
+    free(engine);
+}
+
+void engine_unpin(const char *run_dir)
+{
+    pins_close(run_dir);
+}
+
+const char *engine_pin_dir(const struct engine *engine)
+{
+    return engine->pin_dir;
+}
+
+int engine_attach_lsm(struct engine *engine, struct error *err)
+{
+    if (!engine->has_lsm && (program_attach(PROGRAM_FILES, engine->pin_dir, -1, err) < 0 ||
+                             program_attach(PROGRAM_BOUNDARY, engine->pin_dir, -1, err) < 0))
+        return error_result(err);
+    engine->has_lsm = true;
+    return 0;
+}
+
+static bool is_needed(const struct engine *engine, enum sandbox_flag flag)
+{
+    for (const struct confinement *each = engine->confinements; each; each = each->next)
+        if (each->entry.flags & flag)
+            return true;
+    return false;
+}
+
+void engine_detach_lsm(struct engine *engine)
+{
+    if (is_needed(engine, SANDBOX_LSM))
+        return;
+    program_detach(PROGRAM_FILES, engine->pin_dir);
+    program_detach(PROGRAM_BOUNDARY, engine->pin_dir);
+    engine->has_lsm = false;
+}
+
+int engine_attach_inference(struct engine *engine, struct error *err)
+{
+    if (!engine->has_inference &&
+        (program_attach(PROGRAM_INFERENCE, engine->pin_dir, -1, err) < 0 ||
+         calls_publish(engine->pin_dir, err) < 0))
+        return error_result(err);
+    engine->has_inference = true;
+    engine->inference_used_ms = clock_monotonic_ms();
+    return 0;
+}
+
+void engine_retire_inference(struct engine *engine)
+{
+    if (is_needed(engine, SANDBOX_INFERRED))
+        engine->inference_used_ms = clock_monotonic_ms();
+    if (engine->inference_used_ms == 0 ||
+        clock_monotonic_ms() - engine->inference_used_ms < ENGINE_INFERENCE_IDLE_MS)
+        return;
+    engine->inference_used_ms = 0;
+    program_detach(PROGRAM_INFERENCE, engine->pin_dir);
+    engine->has_inference = false;
+}

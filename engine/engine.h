@@ -1,0 +1,80 @@
+/* engine/engine.h: put cgroups under tables in the kernel, and hear of their denials.
+ *
+ * Single-threaded. Nothing in the kernel depends on this process staying alive. */
+#pragma once
+#include "policy/table.h"
+
+struct error;
+
+/* A denial from the kernel, which may stand for several identical attempts. */
+struct engine_denial {
+    struct denial record;
+    const char *target, *to; /* "" if there is none; '@' stands for a NUL in a socket's name */
+    uint64_t count;
+};
+
+/* Neither may release a confinement. */
+struct engine_listener {
+    void (*on_denial)(void *owner, const struct engine_denial *denial);
+    void (*on_loss)(void *owner, uint64_t count);
+};
+
+struct engine_request {
+    uint64_t cgroup;
+    uint32_t flags; /* enum sandbox_flag */
+    struct table table;
+    const struct engine_listener *listener;
+    void *owner;
+};
+
+struct engine;
+struct confinement;
+
+/* Attaches the network programs above the cgroups in `home_fd`, and takes over any pinned maps. */
+int engine_open(const char *run_dir, int home_fd, struct engine **out, struct error *err);
+
+/* Leaves everything in the kernel as it is. Accepts NULL. */
+void engine_close(struct engine *engine);
+
+/* Takes it all out of the kernel. No sandbox may be left. */
+void engine_unpin(const char *run_dir);
+
+const char *engine_pin_dir(const struct engine *engine);
+
+/* Attaches the LSM programs, unless they are attached. That proves nothing: see probe.h. */
+int engine_attach_lsm(struct engine *engine, struct error *err);
+
+/* Does nothing while a confinement needs them. */
+void engine_detach_lsm(struct engine *engine);
+
+/* The tracepoint behind inferred events costs every system call on the host a little, so it is
+ * detached again, by calling engine_retire_inference() now and then, once it has had no use for
+ * ENGINE_INFERENCE_IDLE_MS. */
+enum { ENGINE_INFERENCE_IDLE_MS = 30000 };
+int engine_attach_inference(struct engine *engine, struct error *err);
+void engine_retire_inference(struct engine *engine);
+
+/* Fills the table, and only then publishes it. From its return, the policy is in force. */
+int engine_confine(struct engine *engine, const struct engine_request *request,
+                   struct confinement **out, struct error *err);
+
+/* Takes back what an earlier supervisor confined. The request's flags and table are not used. */
+int engine_adopt(struct engine *engine, const struct engine_request *request,
+                 struct confinement **out, struct error *err);
+
+/* Call once after the adoptions: it forgets the cgroups that nobody adopted, which must be empty.
+ */
+void engine_finish_adopting(struct engine *engine);
+
+/* The table that the kernel is using. */
+struct table engine_table(const struct confinement *confinement);
+
+/* Passes on the last denials and losses, and frees. The cgroup must be empty. Accepts NULL. */
+void engine_release(struct engine *engine, struct confinement *confinement);
+
+/* Readable while denials wait. engine_read() passes on a bounded number of them. */
+int engine_denial_fd(const struct engine *engine);
+void engine_read(struct engine *engine);
+
+/* Passes on the repeats and losses that the kernel has counted. Call it a few times a second. */
+void engine_sweep(struct engine *engine);

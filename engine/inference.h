@@ -1,0 +1,16 @@
+/* engine/inference.h: decide whether a call that failed under landlock was a denial. */
+#pragma once
+#include "engine/engine.h"
+
+struct arena;
+
+struct inference_view {
+    struct table table;
+    int root_fd;      /* the sandbox's root */
+    int host_root_fd; /* what lies behind its masks */
+};
+
+/* Turns a CAUSE_INFERRED denial into the one that the lsm engine would have reported, and says
+ * whether there is one. It looks at files, so call it with the identity of the sandbox's user. */
+bool inference_judge(struct arena *arena, const struct inference_view *view,
+                     struct engine_denial *denial);

@@ -1,0 +1,36 @@
+/* engine/internal.h: what the files behind engine.h share. */
+#pragma once
+#include "base/arena.h"
+#include "engine/engine.h"
+
+struct confinement {
+    struct confinement *next; /* in the order of their tables */
+    struct sandbox_entry entry;
+    uint32_t *cells; /* its window on the store */
+    const struct engine_listener *listener;
+    void *owner;
+    struct engine_denial *repeated[TALLY_REPEATS]; /* what each word of the tally is counting */
+};
+
+struct engine {
+    struct arena arena;
+    const char *pin_dir;
+    int sandboxes_fd, tables_fd, denials_fd;
+    struct tally *tallies;
+    struct ring_buffer *ring;
+    struct confinement *confinements;
+    unsigned records_left; /* in this read */
+    bool has_lsm, has_inference;
+    uint64_t inference_used_ms; /* 0 once it is known to be detached */
+};
+
+int denials_open(struct engine *engine, struct error *err);
+void denials_close(struct engine *engine);
+
+/* Passes on all that is left for a cgroup in which nothing runs any more. */
+void denials_finish(struct engine *engine, struct confinement *confinement);
+
+/* Repeats whose record an earlier supervisor took can only be counted as lost. */
+void denials_disown(struct engine *engine, struct confinement *confinement);
+
+void denials_read_all(struct engine *engine);

@@ -1,0 +1,182 @@
+/* engine/plan.c: a plan's environment, and the private places that it points tools at. */
+#include "engine/plan.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "engine/points.h"
+#include "policy/environment.h"
+#include "policy/pattern.h"
+#include "policy/resolve.h"
+#include "sandbox/layout.h"
+#include "sandbox/record.h"
+
+enum { MAX_GIT_CONFIG = 1 << 20 };
+
+/* Each variable names the same place in the sandbox's own home, unless the usual one is granted. */
+static const struct redirection {
+    const char *variable, *usual;
+    enum table_right needed;
+    bool is_directory;
+} redirections[] = {
+    { "XDG_CACHE_HOME", ".cache", TABLE_WRITE, true },
+    { "XDG_CONFIG_HOME", ".config", TABLE_READ, true },
+    { "XDG_DATA_HOME", ".local/share", TABLE_READ, true },
+    { "XDG_STATE_HOME", ".local/state", TABLE_WRITE, true },
+    { "npm_config_cache", ".npm", TABLE_WRITE, true },
+    { "npm_config_userconfig", ".npmrc", TABLE_READ, false },
+    { "GIT_CONFIG_GLOBAL", LAYOUT_GIT_CONFIG_NAME, TABLE_READ, false },
+    { "HISTFILE", ".bash_history", TABLE_WRITE, false },
+    { "NODE_REPL_HISTORY", ".node_repl_history", TABLE_WRITE, false },
+};
+
+static const char *const git_configs[] = { ".config/git/config", ".gitconfig" };
+
+struct planner {
+    struct arena *arena;
+    const struct plan_request *request;
+    const char *home; /* NULL if there is none */
+    Plan *plan;
+    struct policy_words environment;
+};
+
+static const char *real_in_home(const struct planner *planner, const char *name)
+{
+    return resolve_path(planner->arena, planner->request->site->root_fd,
+                        path_join(planner->arena, planner->home, name), true)
+        .path;
+}
+
+static void add_step(struct planner *planner, MountStep__Kind kind, const char *path,
+                     const char *target)
+{
+    MountStep *step = RECORD_NEW(planner->arena, MountStep, mount_step);
+
+    step->kind = kind;
+    step->path = arena_strdup(planner->arena, path);
+    step->link_target = arena_strdup(planner->arena, target);
+    step->is_directory = true;
+    step->mode = S_IRWXU;
+    ARENA_APPEND(planner->arena, planner->plan->mounts, planner->plan->n_mounts, step);
+}
+
+/* So that granting ~/.cache/pip still gives pip its cache when the rest of ~/.cache is private. */
+static void link_grants(struct planner *planner, const char *usual, const char *private_path)
+{
+    const struct compiled_policy *compiled = planner->request->compiled;
+
+    for (const struct rule *rule = compiled->layer.rules;
+         rule < compiled->layer.rules + compiled->layer.count; rule++) {
+        const char *path = NULL, *rest = NULL;
+
+        if (rule->kind > RULE_READ_WRITE || rule->from_base)
+            continue;
+        pattern_split(planner->arena, rule->pattern, &path, &rest);
+
+        const struct table_verdict above =
+            table_judge(&compiled->table, path_parent(planner->arena, path));
+
+        if (!rest[0] && path_is_within(path, usual) && strcmp(path, usual) != 0 &&
+            !table_allows(&above, TABLE_READ))
+            add_step(planner, MOUNT_STEP__KIND__LINK,
+                     arena_printf(planner->arena, "%s%s", private_path, path + strlen(usual)),
+                     path);
+    }
+}
+
+static void redirect(struct planner *planner, const struct redirection *redirection)
+{
+    const char *usual = planner->home ? real_in_home(planner, redirection->usual) : "";
+    const char *private_path = path_join(planner->arena, LAYOUT_INSIDE_HOME, redirection->usual);
+    const struct table_verdict verdict = table_judge(&planner->request->compiled->table, usual);
+
+    if (table_allows(&verdict, redirection->needed) ||
+        environment_get(&planner->environment, redirection->variable) ||
+        environment_denies(planner->request->policy, redirection->variable))
+        return;
+    environment_put(planner->arena, &planner->environment, redirection->variable, private_path);
+    if (!redirection->is_directory)
+        return;
+    add_step(planner, MOUNT_STEP__KIND__STUB, private_path, "");
+    if (planner->home)
+        link_grants(planner, usual, private_path);
+}
+
+static bool is_key(const char *line, const char *key)
+{
+    return strncasecmp(line, key, strlen(key)) == 0 &&
+           line[strlen(key) + strspn(line + strlen(key), " \t")] == '=';
+}
+
+/* Copies the lines of [user] that give the name and the address, as they are written. */
+static const char *git_identity(struct arena *arena, char *config)
+{
+    const char *identity = "";
+    bool in_user = false;
+
+    for (char *line; (line = strsep(&config, "\n"));) {
+        line += strspn(line, " \t\xef\xbb\xbf");
+        if (line[0] == '[') {
+            in_user = strncasecmp(line, "[user]", strlen("[user]")) == 0;
+            line += in_user ? strlen("[user]") : 0;
+            line += strspn(line, " \t");
+        }
+        if (in_user && (is_key(line, "name") || is_key(line, "email")))
+            identity = arena_printf(arena, "%s\t%s\n", identity, line);
+    }
+    return identity;
+}
+
+static char *git_config(const struct planner *planner)
+{
+    char *text = arena_strdup(planner->arena, "[user]\n"), *config = NULL;
+
+    for (size_t i = 0; planner->home && i < COUNT_OF(git_configs); i++) {
+        const char *path = real_in_home(planner, git_configs[i]);
+        const struct table_verdict verdict = table_judge(&planner->request->compiled->table, path);
+        const bool is_blocked =
+            !table_allows(&verdict, TABLE_READ) && verdict.rule[TABLE_READ] != 0 &&
+            planner->request->compiled->labels[verdict.rule[TABLE_READ]].written;
+        struct stat st;
+
+        if (!is_blocked && resolve_stat(planner->request->site->root_fd, path, &st) == 0 &&
+            S_ISREG(st.st_mode) &&
+            file_read(planner->arena, planner->request->site->root_fd, path + 1, MAX_GIT_CONFIG,
+                      &config, NULL) == 0)
+            text = arena_printf(planner->arena, "%s%s", text, git_identity(planner->arena, config));
+    }
+    return text;
+}
+
+Plan *plan_build(struct arena *arena, const struct plan_request *request, bool *out_scan_fell_short)
+{
+    const struct compile_site *site = request->site;
+    const char *home = environment_get(&request->compiled->environment, "HOME");
+    struct planner planner = {
+        arena, request, home && home[0] == '/' ? home : NULL, RECORD_NEW(arena, Plan, plan), { 0 }
+    };
+    const struct points points = points_collect(arena, request);
+    Plan *plan = planner.plan;
+
+    points_lay_out(arena, request, &points, plan);
+    for (size_t i = 0; i < request->compiled->environment.count; i++)
+        ARENA_APPEND(arena, planner.environment.items, planner.environment.count,
+                     request->compiled->environment.items[i]);
+    environment_put(arena, &planner.environment, "PICKET_SANDBOX", request->sandbox_id);
+    environment_put(arena, &planner.environment, "PICKET_DENIALS", LAYOUT_INSIDE_DENIALS);
+    if (request->policy->has_base && plan->has_inside) {
+        for (size_t i = 0; i < COUNT_OF(redirections); i++)
+            redirect(&planner, &redirections[i]);
+        plan->git_config = git_config(&planner);
+    }
+    plan->environment = (char **)planner.environment.items;
+    plan->n_environment = planner.environment.count;
+    plan->directory = arena_strdup(arena, site->directory);
+    *out_scan_fell_short = points.scan_fell_short;
+    return plan;
+}

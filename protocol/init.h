@@ -1,0 +1,24 @@
+/* protocol/init.h: the descriptors with which a sandbox's init starts. */
+#pragma once
+
+/* Open when it is executed, beside the command's 0, 1 and 2. */
+enum { INIT_SUPERVISOR_FD = 3 };
+
+/* Those that come with `launch`. `ready` returns the seccomp listener, if there is one. */
+enum init_fd {
+    INIT_FD_CLIENT,
+    INIT_FD_DENIALS, /* a detached mount of the file that PICKET_DENIALS names */
+    INIT_FD_PINS,    /* held so that the pins outlive any mount namespace that they are in */
+    INIT_FDS,
+};
+
+/* A timeout sends SIGTERM, and SIGKILL this much later. */
+enum { INIT_TIMEOUT_GRACE_MS = 2000 };
+
+enum init_status {
+    INIT_STATUS_TIMEOUT = 124,
+    INIT_STATUS_FAILED = 125,
+    INIT_STATUS_NOT_EXECUTABLE = 126,
+    INIT_STATUS_NOT_FOUND = 127,
+    INIT_STATUS_SIGNAL = 128,
+};

@@ -1,0 +1,242 @@
+/* sandbox/cgroup.c: one sandbox's cgroups, and its resource limits. */
+#include "sandbox/cgroup.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+
+enum { MAX_FILE = 1 << 16, DIRECTORY_MODE = 0755, WALK_FDS = 16 };
+enum { CPU_PERIOD_US = 100000, CPU_MIN_QUOTA_US = 1000, MILLI = 1000 };
+
+static int open_child(const char *parent, const char *name, bool create)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const char *path = path_join(&arena, parent, name);
+
+    return create && mkdir(path, DIRECTORY_MODE) < 0 && errno != EEXIST
+               ? -1
+               : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_unified(const CgroupHome *home, const char *name, bool create, struct cgroup *out,
+                        struct error *err)
+{
+    struct stat st;
+
+    *out = CGROUP_NONE;
+    out->home = home;
+    out->name = name;
+    out->fd = open_child(home->unified, name, create);
+    if (out->fd < 0 || fstat(out->fd, &st) < 0)
+        return error_set(err, errno, "cannot %s the cgroup %s/%s: %m", create ? "make" : "open",
+                         home->unified, name);
+    out->id = st.st_ino;
+    return 0;
+}
+
+static uint64_t limit_of(const Resources *resources, enum cgroup_controller controller)
+{
+    if (!resources)
+        return 0;
+
+    const uint64_t limits[CGROUP_CONTROLLERS] = { resources->cpu_milli, resources->memory_bytes,
+                                                  resources->pids };
+
+    return limits[controller];
+}
+
+int cgroup_create(const CgroupHome *home, const char *name, const Resources *resources,
+                  struct cgroup *out, struct error *err)
+{
+    if (open_unified(home, name, true, out, err) < 0)
+        return error_result(err);
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
+        if (limit_of(resources, i) == 0 || !cgroup_home_is_v1(home, i))
+            continue;
+        out->v1_fds[i] = open_child(home->controllers[i], name, true);
+        if (out->v1_fds[i] < 0)
+            return error_set(err, errno, "cannot make the cgroup %s/%s: %m", home->controllers[i],
+                             name);
+    }
+    return 0;
+}
+
+int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, struct error *err)
+{
+    const int result = open_unified(home, name, false, out, err);
+
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
+        if (cgroup_home_is_v1(home, i))
+            out->v1_fds[i] = open_child(home->controllers[i], name, false);
+    return result;
+}
+
+int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
+                struct error *err)
+{
+    int pidfd = -1;
+    struct clone_args args = { .flags = clone_flags | CLONE_INTO_CGROUP | CLONE_PIDFD,
+                               .pidfd = (uintptr_t)&pidfd,
+                               .exit_signal = SIGCHLD,
+                               .cgroup = (uint64_t)cgroup->fd };
+    const long pid = syscall(SYS_clone3, &args, sizeof(args));
+
+    if (pid < 0)
+        return error_set(err, errno, "cannot start a process in its cgroup and namespaces: %m");
+    /* A thread that moves itself is spared the RCU grace period that cgroup.procs waits for. */
+    for (enum cgroup_controller i = 0; pid == 0 && i < CGROUP_CONTROLLERS; i++)
+        if (cgroup->v1_fds[i] >= 0 && file_put(cgroup->v1_fds[i], "tasks", "0") < 0)
+            _exit(EXIT_FAILURE);
+    *out_pidfd = pidfd;
+    return (int)pid;
+}
+
+static int directory_of(const struct cgroup *cgroup, enum cgroup_controller controller)
+{
+    return cgroup_home_is_v1(cgroup->home, controller) ? cgroup->v1_fds[controller] : cgroup->fd;
+}
+
+static int put_number(int dir_fd, const char *file, uint64_t number)
+{
+    char text[sizeof("18446744073709551615")];
+
+    snprintf(text, sizeof(text), "%" PRIu64, number);
+    return file_put(dir_fd, file, text);
+}
+
+static int limit_cpu(int dir_fd, bool is_v1, uint64_t milli)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const uint64_t period_us = milli * CPU_PERIOD_US / MILLI >= CPU_MIN_QUOTA_US
+                                   ? CPU_PERIOD_US
+                                   : CPU_MIN_QUOTA_US * MILLI;
+    const uint64_t quota_us = milli * period_us / MILLI;
+
+    if (is_v1)
+        return put_number(dir_fd, "cpu.cfs_period_us", period_us)
+                   ?: put_number(dir_fd, "cpu.cfs_quota_us", quota_us);
+    return file_put(dir_fd, "cpu.max",
+                    arena_printf(&arena, "%" PRIu64 " %" PRIu64, quota_us, period_us));
+}
+
+/* Swap is limited too, or memory past the limit would only move there. */
+static int limit_memory(int dir_fd, bool is_v1, uint64_t bytes)
+{
+    int result = put_number(dir_fd, is_v1 ? "memory.limit_in_bytes" : "memory.max", bytes);
+
+    if (result < 0)
+        return result;
+    result = is_v1 ? put_number(dir_fd, "memory.memsw.limit_in_bytes", bytes)
+                   : put_number(dir_fd, "memory.swap.max", 0);
+    if (result != -ENOENT)
+        return result;
+    return is_v1 ? put_number(dir_fd, "memory.swappiness", 0) : 0;
+}
+
+/* The init is not the policy's to count. */
+static int limit_pids(int dir_fd, bool is_v1, uint64_t pids)
+{
+    (void)is_v1;
+    return put_number(dir_fd, "pids.max", pids + 1);
+}
+
+int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct error *err)
+{
+    static int (*const setters[CGROUP_CONTROLLERS])(
+        int, bool, uint64_t) = { limit_cpu, limit_memory, limit_pids };
+
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
+        const uint64_t limit = limit_of(resources, i);
+        const int result =
+            limit ? setters[i](directory_of(cgroup, i), cgroup_home_is_v1(cgroup->home, i), limit)
+                  : 0;
+
+        if (result < 0)
+            return error_set(err, -result, "the kernel refuses the value of resources.%s: %s",
+                             cgroup_controller_name(i), strerror(-result));
+    }
+    return 0;
+}
+
+/* The number after `key` in a file of "key number" lines; 0 if there is none. */
+static uint64_t read_counter(int dir_fd, const char *file, const char *key)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    char *rest = NULL;
+
+    if (file_read(&arena, dir_fd, file, MAX_FILE, &rest, NULL) < 0)
+        return 0;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (strcmp(strsep(&line, " "), key) == 0 && line)
+            return strtoull(line, NULL, 0);
+    return 0;
+}
+
+uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller)
+{
+    const int dir_fd = directory_of(cgroup, controller);
+
+    if (controller == CGROUP_PIDS)
+        return read_counter(dir_fd, "pids.events", "max");
+    return read_counter(dir_fd,
+                        cgroup_home_is_v1(cgroup->home, controller) ? "memory.oom_control"
+                                                                    : "memory.events",
+                        "oom_kill");
+}
+
+void cgroup_kill(const struct cgroup *cgroup)
+{
+    file_put(cgroup->fd, "cgroup.kill", "1");
+}
+
+bool cgroup_is_populated(const struct cgroup *cgroup)
+{
+    return read_counter(cgroup->fd, "cgroup.events", "populated") != 0;
+}
+
+static int remove_directory(const char *path, const struct stat *st, int type, struct FTW *where)
+{
+    (void)st;
+    (void)where;
+    if (type == FTW_DP)
+        rmdir(path);
+    return 0;
+}
+
+static void remove_child(int fd, const char *parent, const char *name)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const char *path = path_join(&arena, parent, name);
+
+    if (fd >= 0 && rmdir(path) < 0)
+        nftw(path, remove_directory, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+void cgroup_remove(struct cgroup *cgroup)
+{
+    if (!cgroup->home)
+        return;
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
+        remove_child(cgroup->v1_fds[i], cgroup->home->controllers[i], cgroup->name);
+    remove_child(cgroup->fd, cgroup->home->unified, cgroup->name);
+    cgroup_close(cgroup);
+}
+
+void cgroup_close(struct cgroup *cgroup)
+{
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
+        scope_close(&cgroup->v1_fds[i]);
+    scope_close(&cgroup->fd);
+    *cgroup = CGROUP_NONE;
+}

@@ -1,0 +1,40 @@
+/* sandbox/cgroup.h: one sandbox's cgroups, and its resource limits. */
+#pragma once
+#include "sandbox/cgroup_home.h"
+
+/* A descriptor is -1 where there is no such cgroup. */
+struct cgroup {
+    const CgroupHome *home;
+    const char *name;
+    uint64_t id; /* as BPF programs see it */
+    int fd;
+    int v1_fds[CGROUP_CONTROLLERS];
+};
+
+#define CGROUP_NONE ((struct cgroup){ .fd = -1, .v1_fds = { -1, -1, -1 } })
+
+/* Makes the v2 cgroup, and a v1 cgroup for each limit that needs one. `resources` may be NULL. On
+ * failure `*out` is still to be given to cgroup_remove(). */
+int cgroup_create(const CgroupHome *home, const char *name, const Resources *resources,
+                  struct cgroup *out, struct error *err);
+
+/* Opens what an earlier supervisor made. */
+int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, struct error *err);
+
+/* Like fork(), but the child starts in the cgroups, and in the new namespaces of `clone_flags`. It
+ * has skipped the C library's fork handlers, so it should do little but exec or _exit. The parent
+ * gets a pidfd. Returns the pid, 0 or -errno. */
+int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
+                struct error *err);
+
+int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct error *err);
+
+/* How often the kernel has killed a process for memory, or refused one for the pids limit. */
+uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller);
+
+void cgroup_kill(const struct cgroup *cgroup);
+bool cgroup_is_populated(const struct cgroup *cgroup);
+
+/* Removes the cgroups, with any made beneath them, and closes. They must be empty. */
+void cgroup_remove(struct cgroup *cgroup);
+void cgroup_close(struct cgroup *cgroup);
