@@ -143,8 +143,8 @@ static __always_inline int check_move(struct dentry *from, struct dentry *to,
         .from = { from, to_directory->mnt },
         .to = { to, to_directory->mnt },
         .op = op,
-        .from_type = from->d_inode->i_mode & S_IFMT,
-        .to_type = exchanges ? to->d_inode->i_mode & S_IFMT : 0,
+        .from_type = BPF_CORE_READ(from, d_inode, i_mode) & S_IFMT,
+        .to_type = exchanges ? BPF_CORE_READ(to, d_inode, i_mode) & S_IFMT : 0,
     };
 
     return judge_errno(judge_move(&box, &move));
@@ -334,7 +334,7 @@ int file_mprotect(const __u64 *args)
     /* Shared anonymous memory is backed by a private file, and is no more a program than the heap.
      */
     if (!file || !(args[2] & PROT_EXEC) || (area->vm_flags & VM_EXEC) ||
-        (file->f_inode->i_flags & S_PRIVATE))
+        (BPF_CORE_READ(file, f_inode, i_flags) & S_PRIVATE))
         return LSM_ALLOW;
     return check_path(&file->f_path, TABLE_BIT(TABLE_MAP), DENIAL_MAP);
 }

@@ -143,7 +143,8 @@ static __always_inline bool spell_socket(struct text *text, __u64 address, __u32
         return spell_argument(text, AT_FDCWD, address, size + 1);
     text->start = 0;
     text->end = size;
-    return bpf_probe_read_user(text->bytes, text->end & (TEXT_NAME_MAX - 1), (void *)address) == 0;
+    OPAQUE(size);
+    return bpf_probe_read_user(text->bytes, size & (TEXT_NAME_MAX - 1), (void *)address) == 0;
 }
 
 static __always_inline bool spell_call(struct call *call, const struct call_shape *shape)

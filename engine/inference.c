@@ -26,7 +26,7 @@ static struct file look_up(struct arena *arena, const struct inference_view *vie
     int result = resolve_stat(view->root_fd, found.path, &st);
 
     /* A mask hides what is there, and whether anything is. */
-    if (result == -EACCES || (result == 0 && (st.st_mode & ALLPERMS) == 0))
+    if (result < 0 || (st.st_mode & ALLPERMS) == 0)
         result = resolve_stat(view->host_root_fd, found.path, &st);
     if (path_is_within(found.path, RESOLVE_PROC_SELF)) {
         found.path = arena_printf(arena, "/proc/2%s", found.path + strlen(RESOLVE_PROC_SELF));

@@ -6,6 +6,16 @@
 #include "base/text.h"
 #include "policy/draft.h"
 
+static const char *refusal_text(struct arena *arena, const struct compile_label *refusal)
+{
+    if (refusal->written)
+        return arena_printf(arena, "%s has it in %s", refusal->rule, refusal->reason);
+    if (refusal->reason)
+        return arena_printf(arena, "a built-in rule protects it (%s)", refusal->reason);
+    return "the base grants the same path and a tie is read-only; name what is beneath it, or say "
+           "base: false";
+}
+
 static void note_grant(struct draft *draft, const struct draft_grant *grant)
 {
     const struct compiled_policy *out = draft->out;
@@ -30,8 +40,8 @@ static void note_grant(struct draft *draft, const struct draft_grant *grant)
 
     if (grant->kind == RULE_READ_WRITE && table_allows(&verdict, TABLE_READ) &&
         !table_allows(&verdict, TABLE_WRITE))
-        draft_note(draft, grant->label, true, "stays read-only because of %s (%s)", refusal->rule,
-                   refusal->reason);
+        draft_note(draft, grant->label, true, "stays read-only, because %s",
+                   refusal_text(draft->arena, refusal));
     if (grant->kind == RULE_EXEC_ALLOW && table_allows(&verdict, TABLE_WRITE))
         draft_note(draft, grant->label, false,
                    "%s is writable too, so the sandbox can run any program by putting it there",

@@ -100,7 +100,7 @@ static void finish(struct run *run)
 {
     Finished finished = FINISHED__INIT;
 
-    engine_release(run->daemon->engine, MOVE(run->confinement, NULL));
+    engine_release(run->daemon->engine, run->confinement);
     if (run->has_started) {
         finished.exited = run->exited ?: presume_exit(run);
         add_limits(run, &finished);

@@ -88,8 +88,9 @@ def test_a_filesystem_section_takes_away_the_default_workspace(picket, place):
 @pytest.mark.any_engine
 def test_the_workspace_flag(picket, place):
     place.mkdir("sub")
-    picket.expect({"create sub/new": "ok", "create new": picket.by_engine("EACCES", "EROFS")},
+    picket.expect({"create new": "ok", "create ../new": picket.by_engine("EACCES", "EROFS")},
                   options=["--workspace", "sub"])
+    assert (place.work / "sub/new").exists()
 
 
 @pytest.mark.any_engine

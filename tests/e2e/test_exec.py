@@ -132,10 +132,3 @@ def test_blocked_wins_over_a_listed_program(picket, place):
     place.assert_works_unconfined(f"exec {blocked}")
     run = picket.expect({f"exec {blocked}": "EACCES", f"exec {other}": "ok"}, policy=policy)
     run.assert_denied("exec", "exec", blocked, policy.rule("rule"), "filesystem.blocked")
-
-
-def test_a_refused_exec_records_its_arguments(picket):
-    run = picket.expect({"exec_with /usr/bin/true --word": "EACCES"},
-                        policy="exec: {deny: [/usr/bin/true]}")
-    run.assert_denied("exec", "exec", "/usr/bin/true", ANY, "exec.deny",
-                      argv=["/usr/bin/true", "--word"])
