@@ -78,7 +78,7 @@ int task_kill(const __u64 *args)
 {
     /* With credentials given, a driver is signalling for someone else: the current task is chance.
      */
-    return args[3] ? LSM_ALLOW : check_task((void *)args[0], DENIAL_SIGNAL);
+    return hook_argument_is_null(args[3]) ? check_task((void *)args[0], DENIAL_SIGNAL) : LSM_ALLOW;
 }
 
 SEC("lsm/ptrace_access_check")

@@ -3,6 +3,7 @@
  * A hook's arguments are read by position, which lets one program fit the kernels in which only
  * their types differ. A program whose section starts with '?' is loaded where its hook exists. */
 #include <linux/ioctl.h>
+#include <linux/magic.h>
 
 #include "bpf/judge.h"
 
@@ -102,6 +103,12 @@ int path_notify(const __u64 *args)
 SEC("lsm/path_mknod")
 int path_mknod(const __u64 *args)
 {
+    const struct dentry *dentry = (void *)args[1];
+
+    /* With O_CREAT this runs before an uncached name is looked up, as /dev/stdout's target always
+     * is. Nothing can be made there anyway. */
+    if (dentry->d_sb->s_magic == PROC_SUPER_MAGIC)
+        return LSM_ALLOW;
     return check_entry(args, WRITE, DENIAL_CREATE);
 }
 
@@ -320,7 +327,8 @@ int mmap_file(const __u64 *args)
     struct file *file = (void *)args[0];
     struct sandbox_entry box = { 0 };
 
-    if (!file || !(args[2] & PROT_EXEC) || !hook_is_confined(&box))
+    if (!file || !(args[2] & PROT_EXEC) || !hook_is_confined(&box) ||
+        hook_argument_is_null(args[0]))
         return LSM_ALLOW;
     return check_file(&box, file, TABLE_BIT(TABLE_MAP), DENIAL_MAP);
 }

@@ -33,6 +33,15 @@ static __always_inline struct scratch *hook_scratch(void)
                                 BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
+/* Newer verifiers take a hook's pointer arguments for never NULL, and drop a plain test of one. */
+static __always_inline bool hook_argument_is_null(__u64 argument)
+{
+    __u64 copy = 0;
+
+    bpf_probe_read_kernel(&copy, sizeof(copy), &argument);
+    return copy == 0;
+}
+
 /* Reports a denial that has no path. */
 static __always_inline void hook_report(const struct sandbox_entry *box, enum denial_op op,
                                         enum denial_cause cause, __u32 detail)

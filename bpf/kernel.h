@@ -31,6 +31,7 @@ struct css_set {
 
 struct super_block {
     __u32 s_dev;
+    unsigned long s_magic;
 };
 struct inode {
     unsigned short i_mode;
@@ -191,4 +192,4 @@ enum {
 enum { LOOP_AGAIN = 0, LOOP_DONE = 1 };
 
 /* The kernel lends these helpers only to programs under a GPL-compatible licence. */
-char program_licence[] SEC("license") = "Dual BSD/GPL";
+char program_licence[] SEC("license") = "GPL";

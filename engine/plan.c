@@ -18,21 +18,27 @@
 
 enum { MAX_GIT_CONFIG = 1 << 20 };
 
+enum form {
+    FORM_DIRECTORY,
+    FORM_FILE,
+    FORM_FIXED_FILE, /* some tools, npm among them, open it whatever the variable says */
+};
+
 /* Each variable names the same place in the sandbox's own home, unless the usual one is granted. */
 static const struct redirection {
     const char *variable, *usual;
     enum table_right needed;
-    bool is_directory;
+    enum form form;
 } redirections[] = {
-    { "XDG_CACHE_HOME", ".cache", TABLE_WRITE, true },
-    { "XDG_CONFIG_HOME", ".config", TABLE_READ, true },
-    { "XDG_DATA_HOME", ".local/share", TABLE_READ, true },
-    { "XDG_STATE_HOME", ".local/state", TABLE_WRITE, true },
-    { "npm_config_cache", ".npm", TABLE_WRITE, true },
-    { "npm_config_userconfig", ".npmrc", TABLE_READ, false },
-    { "GIT_CONFIG_GLOBAL", LAYOUT_GIT_CONFIG_NAME, TABLE_READ, false },
-    { "HISTFILE", ".bash_history", TABLE_WRITE, false },
-    { "NODE_REPL_HISTORY", ".node_repl_history", TABLE_WRITE, false },
+    { "XDG_CACHE_HOME", ".cache", TABLE_WRITE, FORM_DIRECTORY },
+    { "XDG_CONFIG_HOME", ".config", TABLE_READ, FORM_DIRECTORY },
+    { "XDG_DATA_HOME", ".local/share", TABLE_READ, FORM_DIRECTORY },
+    { "XDG_STATE_HOME", ".local/state", TABLE_WRITE, FORM_DIRECTORY },
+    { "npm_config_cache", ".npm", TABLE_WRITE, FORM_DIRECTORY },
+    { "npm_config_userconfig", ".npmrc", TABLE_READ, FORM_FILE },
+    { "GIT_CONFIG_GLOBAL", LAYOUT_GIT_CONFIG_NAME, TABLE_READ, FORM_FIXED_FILE },
+    { "HISTFILE", ".bash_history", TABLE_WRITE, FORM_FILE },
+    { "NODE_REPL_HISTORY", ".node_repl_history", TABLE_WRITE, FORM_FILE },
 };
 
 static const char *const git_configs[] = { ".config/git/config", ".gitconfig" };
@@ -89,6 +95,15 @@ static void link_grants(struct planner *planner, const char *usual, const char *
     }
 }
 
+static bool is_blocked(const struct planner *planner, const char *path)
+{
+    const struct compiled_policy *compiled = planner->request->compiled;
+    const struct table_verdict verdict = table_judge(&compiled->table, path);
+
+    return !table_allows(&verdict, TABLE_READ) &&
+           compiled->labels[verdict.rule[TABLE_READ]].written;
+}
+
 static void redirect(struct planner *planner, const struct redirection *redirection)
 {
     const char *usual = planner->home ? real_in_home(planner, redirection->usual) : "";
@@ -100,7 +115,11 @@ static void redirect(struct planner *planner, const struct redirection *redirect
         environment_denies(planner->request->policy, redirection->variable))
         return;
     environment_put(planner->arena, &planner->environment, redirection->variable, private_path);
-    if (!redirection->is_directory)
+    if (redirection->form == FORM_FIXED_FILE && planner->home && !is_blocked(planner, usual))
+        add_step(planner, MOUNT_STEP__KIND__DETOUR,
+                 path_join(planner->arena, real_in_home(planner, ""), redirection->usual),
+                 private_path);
+    if (redirection->form != FORM_DIRECTORY)
         return;
     add_step(planner, MOUNT_STEP__KIND__STUB, private_path, "");
     if (planner->home)
@@ -138,14 +157,10 @@ static char *git_config(const struct planner *planner)
 
     for (size_t i = 0; planner->home && i < COUNT_OF(git_configs); i++) {
         const char *path = real_in_home(planner, git_configs[i]);
-        const struct table_verdict verdict = table_judge(&planner->request->compiled->table, path);
-        const bool is_blocked =
-            !table_allows(&verdict, TABLE_READ) && verdict.rule[TABLE_READ] != 0 &&
-            planner->request->compiled->labels[verdict.rule[TABLE_READ]].written;
         struct stat st;
 
-        if (!is_blocked && resolve_stat(planner->request->site->root_fd, path, &st) == 0 &&
-            S_ISREG(st.st_mode) &&
+        if (!is_blocked(planner, path) &&
+            resolve_stat(planner->request->site->root_fd, path, &st) == 0 && S_ISREG(st.st_mode) &&
             file_read(planner->arena, planner->request->site->root_fd, path + 1, MAX_GIT_CONFIG,
                       &config, NULL) == 0)
             text = arena_printf(planner->arena, "%s%s", text, git_identity(planner->arena, config));

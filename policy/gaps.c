@@ -83,13 +83,16 @@ static void survey_rule(struct survey *survey, const struct rule *rule,
     pattern_split(survey->arena, rule->pattern, &prefix, &rest);
 
     const bool is_glob = rest[0] != '\0';
+    /* Braces are spelled out by now, but to the policy's author they are a glob like any other. */
+    const bool was_glob =
+        is_glob || strchr(survey->compiled->labels[rule->label].written ?: "", '{');
 
     if (rule->kind == RULE_BLOCKED && (effect->hides || effect->hides_base)) {
         if (is_glob || can_be_created(survey, prefix))
-            add_shortfall(survey, is_glob ? SHORTFALL_BLOCKED_GLOBS : SHORTFALL_BLOCKED_MISSING,
+            add_shortfall(survey, was_glob ? SHORTFALL_BLOCKED_GLOBS : SHORTFALL_BLOCKED_MISSING,
                           rule->label);
     } else if (effect->protects && (is_glob || can_be_created(survey, prefix))) {
-        add_shortfall(survey, is_glob ? SHORTFALL_READ_ONLY_GLOBS : SHORTFALL_READ_ONLY_MISSING,
+        add_shortfall(survey, was_glob ? SHORTFALL_READ_ONLY_GLOBS : SHORTFALL_READ_ONLY_MISSING,
                       rule->label);
     } else if (rule->kind == RULE_EXEC_DENY || rule->kind == RULE_NAME_DENY) {
         survey->has_denied_names |= is_glob || is_missing(survey, prefix);

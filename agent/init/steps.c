@@ -13,6 +13,8 @@
 #define MASK_FILE LAYOUT_INSIDE "/file"
 #define MASK_DIRECTORY LAYOUT_INSIDE "/directory"
 
+#define DETOUR_LINK LAYOUT_INSIDE "/detour"
+
 enum { SHELL_MODE = 0311, EMPTY_MODE = 0555 };
 
 static int restrict_mount(int fd, unsigned flags, bool read_only, bool no_exec)
@@ -88,6 +90,17 @@ static int make_link(const MountStep *step)
     return parent_fd < 0 ? -1 : symlinkat(step->link_target, parent_fd, basename(step->path));
 }
 
+static int make_detour(const MountStep *step)
+{
+    if (symlink(step->link_target, DETOUR_LINK) < 0)
+        return -1;
+
+    SCOPED(scope_close) const int copy = copy_tree(DETOUR_LINK, true, false);
+    const int result = copy < 0 ? -1 : place_cover(step->path, copy);
+
+    return unlink(DETOUR_LINK) ?: result;
+}
+
 /* A stub or a link that cannot be made takes no right away, so it is no reason to stop. */
 static int apply(const MountStep *step, int mount_fd)
 {
@@ -96,6 +109,9 @@ static int apply(const MountStep *step, int mount_fd)
     switch (step->kind) {
     case MOUNT_STEP__KIND__LINK:
         make_link(step);
+        return 0;
+    case MOUNT_STEP__KIND__DETOUR:
+        make_detour(step);
         return 0;
     case MOUNT_STEP__KIND__STUB:
         place_make(step->path, type | (step->mode & ALLPERMS));

@@ -53,12 +53,12 @@ def single(zone, call, name, op, landlock):
 
 
 def double(name, call, old, new, zone, landlock, lsm="EACCES", reason=None):
-    """A call with two ends, which the rule of `zone` refuses unless a `reason` does."""
+    """A call with two ends, which the rule of `zone` refuses, for `reason` if one is given."""
     neighbour = f"{call} {{rw}}/other " + ("{rw}/dir" if call == "exchange" else "{rw}/allowed")
-    why = (None, reason) if reason else RULES[zone]
+    why = (RULES[zone][0], reason) if reason else RULES[zone]
     return Case(name, f"{call} {old} {new}", neighbour,
                 Denial("file", "link" if call == "link" else "rename", old, *why, to=new),
-                lsm, landlock, inferable=not reason)
+                lsm, landlock)
 
 
 TABLE = Table(POLICY, ZONES, [
@@ -88,10 +88,10 @@ TABLE = Table(POLICY, ZONES, [
     double("exchange-with-ro", "exchange", "{rw}/file", "{ro}/file", "ro", "EXDEV"),
     double("exchange-with-blocked", "exchange", "{rw}/file", "{blocked}/file", "blocked", "EACCES"),
     double("link-into-ro", "link", "{rw}/file", "{ro}/new", "ro", "EROFS"),
-    *(double(f"link-from-{zone}", "link", f"{{{zone}}}/file", "{rw}/new", zone, landlock,
-             lsm="EXDEV", reason="gains-rights")
-      for zone, landlock in (("ro", "EXDEV"), ("carved", "EXDEV"), ("out", "EXDEV"),
-                             ("masked", "EXDEV"), ("blocked", "EACCES"))),
+    *(double(f"link-from-{zone}", "link", f"{{{zone}}}/file", "{rw}/new", zone, "EXDEV",
+             lsm="EXDEV", reason="gains-rights") for zone in ("ro", "carved")),
+    *(double(f"link-from-{zone}", "link", f"{{{zone}}}/file", "{rw}/new", zone, landlock)
+      for zone, landlock in (("out", "EXDEV"), ("masked", "EXDEV"), ("blocked", "EACCES"))),
 ])
 
 

@@ -102,7 +102,7 @@ def test_a_symlink_cannot_be_planted_at_an_ancestor_of_a_rule(picket, place):
     run = picket.expect({"symlink elsewhere app": "EACCES", "symlink elsewhere link": "ok",
                          "rename link outer": "EACCES", "link link outer": "EACCES",
                          "mkdir app": "ok"}, policy=NESTED)
-    run.assert_denied("file", "create", place.work / "app", reason="symlink-over-rule")
+    run.assert_denied("file", "create", place.work / "app", ANY, "symlink-over-rule")
     assert not (place.work / "outer").is_symlink()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from support import host
 from support.network import Server
+from support.picket import ANY
 from support.place import Place
 from support.table import Case, Denial, Table
 
@@ -45,9 +46,8 @@ def test_a_socket_in_run(picket, place, user):
     address = f"unix:{place.enter_context(Place(user, '/run')).root}/service.sock"
     Server(place, "stream", address)
     place.assert_works_unconfined(f"connect {address}")
-    run = picket.expect({f"connect {address}": picket.by_engine("EACCES", "ENOENT")})
-    if picket.engine == "lsm":
-        run.assert_denied("net", "connect", address, reason="outside-socket")
+    run = picket.expect({f"connect {address}": "EACCES"})
+    run.assert_denied("net", "connect", address, reason="outside-socket", inferred=ANY)
 
 
 @CHECKS_PATHS

@@ -204,12 +204,18 @@ static int map_file(const char *path, int at_first, int later)
 CALL(mmap, map_file(a[0], PROT_READ | PROT_EXEC, 0))
 CALL(mprotect, map_file(a[0], PROT_READ, PROT_READ | PROT_EXEC))
 
+/* Each way of making code with no file behind it. */
 static int call_jit(char **args)
 {
-    void *page = mmap(NULL, PAGE_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
     (void)args;
-    return outcome(page == MAP_FAILED ? -1 : mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC));
+    for (int sharing = MAP_SHARED; sharing <= MAP_PRIVATE; sharing++) {
+        void *page = mmap(NULL, PAGE_BYTES, PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+
+        if (page == MAP_FAILED || mprotect(page, PAGE_BYTES, PROT_READ | PROT_EXEC) < 0 ||
+            mmap(NULL, PAGE_BYTES, PROT_EXEC, sharing | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            return outcome(-1);
+    }
+    return outcome(0);
 }
 
 /* ---- Sockets ---- */
