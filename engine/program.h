@@ -12,8 +12,8 @@ enum program {
 
 /* Attaches every program of the object, cgroup programs to `cgroup_fd`. Maps that are pinned in
  * `pin_dir` are reused, and an earlier supervisor's links are replaced with no moment between. */
-int program_attach(enum program program, const char *pin_dir, int cgroup_fd, struct error *err);
+int program_attach(enum program which, const char *pin_dir, int cgroup_fd, struct error *err);
 
-void program_detach(enum program program, const char *pin_dir);
+void program_detach(enum program which, const char *pin_dir);
 
 int program_open_map(const char *pin_dir, const char *name, int *out_fd, struct error *err);

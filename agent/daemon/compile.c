@@ -132,7 +132,7 @@ static char *mask(struct arena *arena, const char *word, const char *secret)
 
     for (const char *found; (found = strstr(word, secret)); word = found + strlen(secret))
         end = stpcpy(mempcpy(end, word, (size_t)(found - word)), "***");
-    memcpy(end, word, strlen(word));
+    memcpy(end, word, strlen(word) + 1);
     return masked;
 }
 
