@@ -19,42 +19,51 @@ struct {
     __uint(value_size, sizeof(struct table_store));
 } tables SEC(".maps");
 
+/* Offsets are in bytes, which saves two shifts for each byte of a key. */
 struct cursor {
-    const __u32 *cells;
-    __u64 first; /* the table's first cell */
-    __u64 state;
+    const char *store;
+    __u64 first; /* where the table starts */
+    __u64 cell;  /* the one whose value is the state */
 };
 
 static __always_inline bool cursor_open(struct cursor *cursor, __u32 table)
 {
     const __u32 only = 0;
 
-    *cursor = (struct cursor){ bpf_map_lookup_elem(&tables, &only), table, TABLE_START };
-    return cursor->cells != NULL;
+    *cursor = (struct cursor){ bpf_map_lookup_elem(&tables, &only), table * sizeof(__u32),
+                               TABLE_START << TABLE_LABEL_BITS };
+    return cursor->store != NULL;
 }
 
-static __always_inline const __u32 *cursor_row(const struct cursor *cursor, __u64 index)
+/* Where a cell's value points. The mask also drops the two bits of the label that the shift leaves.
+ */
+static __always_inline const __u32 *cursor_follow(const struct cursor *cursor, __u64 cell)
 {
-    index += cursor->first;
-    OPAQUE(index);
-    return cursor->cells + (index & (TABLE_STORE_CELLS - 1));
+    __u64 offset = cell >> (TABLE_LABEL_BITS - 2);
+
+    OPAQUE(offset);
+    offset += cursor->first;
+    OPAQUE(offset);
+    offset &= (TABLE_STORE_CELLS - 1) * sizeof(__u32);
+    /* Spelled out, since the compiler would copy the pointer first. */
+    __asm__("%0 += %1" : "+r"(offset) : "r"(cursor->store));
+    return (const __u32 *)offset;
 }
 
 static __always_inline void cursor_advance(struct cursor *cursor, __u8 byte)
 {
-    const __u32 *row = cursor_row(cursor, cursor->state);
-    __u32 cell = row[byte];
+    const __u32 *row = cursor_follow(cursor, cursor->cell);
+    __u64 column = (__u64)byte * sizeof(__u32);
 
-    if ((__u8)cell != byte)
-        cell = row[TABLE_COLUMN_DEFAULT];
-    cursor->state = cell >> TABLE_LABEL_BITS;
+    __asm__("%0 += %1" : "+r"(column) : "r"(row));
+    cursor->cell =
+        *(volatile const __u8 *)column == byte ? *(const __u32 *)column : row[TABLE_COLUMN_DEFAULT];
 }
 
 static __always_inline const struct table_verdict *cursor_verdict(const struct cursor *cursor)
 {
-    const __u32 cell = cursor_row(cursor, cursor->state)[TABLE_COLUMN_VERDICT];
-
-    return (const void *)cursor_row(cursor, cell >> TABLE_LABEL_BITS);
+    return (const void *)cursor_follow(cursor,
+                                       cursor_follow(cursor, cursor->cell)[TABLE_COLUMN_VERDICT]);
 }
 
 struct table_run {
@@ -73,7 +82,7 @@ static long table_stride(__u32 index, struct table_run *run)
 #pragma clang loop unroll(full)
     for (int i = 0; i < TABLE_STRIDE; i++)
         cursor_advance(&cursor, bytes[i]);
-    run->cursor.state = cursor.state;
+    run->cursor.cell = cursor.cell;
     return cursor_verdict(&cursor)->rights & TABLE_FINAL ? LOOP_DONE : LOOP_AGAIN;
 }
 
