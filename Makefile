@@ -37,6 +37,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
+RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 
 .PHONY: all install clean help
 .SECONDARY:
@@ -55,6 +56,11 @@ $(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy prot
 $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init protocol sandbox base))
 	$(call step,LINK) $(LINK) -static -s -o $@ $^ -lprotobuf-c
 
+# A program of its own, so that root never loads the DNS library.
+$(BUILD)/picket-resolver: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/policy/names.o \
+		$(call objects,agent/daemon/resolver protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) $(RESOLVER_LIBS)
+
 $(BUILD)/obj/%.o: %.c | build-packages $(GENERATED)
 	$(call step,CC) $(COMPILE) -c -o $@ $<
 
@@ -72,7 +78,7 @@ $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
 every_build_of = $(foreach kind,obj unit/obj fuzz/obj,$(BUILD)/$(kind)/$(1))
 $(call every_build_of,policy/preset.o): $(wildcard policy/presets/*.yaml)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
-$(call every_build_of,providers/init_image.o): $(BUILD)/picket-init
+$(call every_build_of,agent/daemon/images.o): $(BUILD)/picket-init $(BUILD)/picket-resolver
 
 install: all ## Copy both programs to $(DESTDIR)$(PREFIX)/bin
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/picket $(BUILD)/picketd

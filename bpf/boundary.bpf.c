@@ -1,5 +1,6 @@
 /* bpf/boundary.bpf.c: the LSM hooks that keep a sandbox from what lies outside it. */
 #include "bpf/hook.h"
+#include "bpf/table.h"
 
 /* ---- Mounts and roots: each could give a file a path that the policy does not expect ---- */
 
@@ -114,6 +115,34 @@ static __always_inline void spell_socket(struct text *text, const struct unix_so
     }
 }
 
+/* The hook is given the server's path, which may be in another mount namespace, and not the one
+ * that the sandbox used. Both lead to one file, so rules name that by its device and its path
+ * there. */
+VERIFIED_ONCE int judge_socket_file(__u32 table, const struct place *file, struct text *key,
+                                    __u32 *out_rule)
+{
+    enum { DEVICE_LETTERS = 8, ROOT_NAME = sizeof("//") - 1 };
+    struct table_verdict verdict = { 0 };
+
+    if (!file || !key || !out_rule || !file->dentry)
+        return false;
+
+    const struct dentry *dentry = file->dentry;
+    __u32 device = BPF_CORE_READ(dentry, d_sb, s_dev);
+
+    text_clear(key);
+    if (text_prepend_path(key, file) != WALK_ASTRAY || key->start <= DEVICE_LETTERS)
+        return false;
+    key->start += ROOT_NAME;
+    for (int i = 0; i < DEVICE_LETTERS; i++, device >>= 4)
+        key->bytes[--key->start & (TEXT_MAX - 1)] = TABLE_KEY_DIGIT(device & 0xf);
+    key->bytes[--key->start & (TEXT_MAX - 1)] = TABLE_KEY_UNIX;
+    key->bytes[key->end++ & (TEXT_MAX - 1)] = TABLE_KEY_PORT;
+    table_judge_text(table, key, &verdict);
+    *out_rule = verdict.rule[TABLE_NET];
+    return (verdict.rights & TABLE_BIT(TABLE_NET)) != 0;
+}
+
 static __always_inline bool is_own_socket(const struct sandbox_entry *box, const struct sock *sock)
 {
     return sandbox_contains(box, BPF_CORE_READ(sock, sk_cgrp_data.cgroup));
@@ -128,7 +157,13 @@ static __always_inline int check_socket(const struct sandbox_entry *box, const s
     struct scratch *scratch = hook_scratch();
     struct text *text = scratch ? &scratch->target : NULL;
     struct attempt attempt = attempt_of(op, CAUSE_OUTSIDE_SOCKET);
+    const struct place file = { BPF_CORE_READ((const struct unix_sock *)server, path.dentry),
+                                NULL };
 
+    if (judge_socket_file(box->table, &file, text, &attempt.rule))
+        return LSM_ALLOW;
+    if (attempt.rule != 0)
+        attempt.cause = CAUSE_RULE;
     if (text)
         spell_socket(text, (const void *)server);
     report_denial(box, &attempt, text, NULL);

@@ -1,26 +1,11 @@
-/* bpf/network.bpf.c: the cgroup programs that hold a sandbox to its network rules.
- *
- * They are attached above all sandboxes, so what belongs to no known sandbox is refused. */
-#include "bpf/report.h"
-#include "bpf/sandbox.h"
+/* bpf/network.bpf.c: the cgroup programs that judge a sandbox's socket calls. */
 #include "bpf/socket.h"
 
-enum { SOCKET_REFUSE = 0, SOCKET_ALLOW = 1 };
-enum { LOOPBACK_INTERFACE = 1, IPV4_NO_OPTIONS = 0x45, IPV4_HEADER = 20, IPV6_HEADER = 40 };
-enum { TCP_FLAGS_AT = 13, TCP_SYN = 0x02 };
+enum { DNS_PORT = 53 };
 
 static __always_inline int refuse_with(int code)
 {
     bpf_set_retval(-code);
-    return SOCKET_REFUSE;
-}
-
-static __always_inline int refuse(const struct sandbox_entry *box, struct attempt attempt,
-                                  const struct endpoint *endpoint, __u32 rule)
-{
-    attempt.endpoint = *endpoint;
-    attempt.rule = rule;
-    report_denial(box, &attempt, NULL, NULL);
     return SOCKET_REFUSE;
 }
 
@@ -45,7 +30,7 @@ int sock_create(struct bpf_sock *socket)
         return SOCKET_REFUSE;
     }
 
-    struct owner owner = { .cgroup = box.cgroup };
+    struct socket_owner owner = { .cgroup = box.cgroup };
 
     return bpf_sk_storage_get(&owners, socket, &owner, BPF_LOCAL_STORAGE_GET_F_CREATE)
                ? SOCKET_ALLOW
@@ -65,6 +50,20 @@ static __always_inline struct endpoint named_endpoint(const struct bpf_sock_addr
     };
 }
 
+static __always_inline void rename_endpoint(struct bpf_sock_addr *ctx, int family,
+                                            const struct endpoint *endpoint)
+{
+    ctx->user_port = endpoint->port_be;
+    if (family == AF_INET) {
+        ctx->user_ip4 = endpoint->address_be[3];
+        return;
+    }
+    ctx->user_ip6[0] = endpoint->address_be[0];
+    ctx->user_ip6[1] = endpoint->address_be[1];
+    ctx->user_ip6[2] = endpoint->address_be[2];
+    ctx->user_ip6[3] = endpoint->address_be[3];
+}
+
 /* Where a packet to loopback will come from. */
 static __always_inline struct endpoint source_endpoint(const struct bpf_sock *socket,
                                                        const struct endpoint *to)
@@ -79,7 +78,7 @@ static __always_inline struct endpoint source_endpoint(const struct bpf_sock *so
 
 static __always_inline int allow_for_now(struct bpf_sock_addr *ctx)
 {
-    struct owner *owner = bpf_sk_storage_get(&owners, ctx->sk, NULL, 0);
+    struct socket_owner *owner = bpf_sk_storage_get(&owners, ctx->sk, NULL, 0);
 
     if (!owner)
         return SOCKET_REFUSE;
@@ -107,7 +106,44 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
         if (receiver == RECEIVER_NONE && rule == 0)
             return refuse_with(ECONNREFUSED);
     }
-    return refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
+    return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
+}
+
+/* Every query goes to the sandbox's resolver, whichever server it is for and whatever the rules say
+ * of that server. The egress program sees to it that the port is still the resolver's. */
+static __always_inline int steer(struct bpf_sock_addr *ctx, int family,
+                                 const struct sandbox_entry *box, const struct flow *flow)
+{
+    struct socket_owner *owner = bpf_sk_storage_get(&owners, ctx->sk, NULL, 0);
+    const __u16 *ports_be = box->resolver_ports_be;
+    const bool is_tcp = flow->protocol == IPPROTO_TCP;
+    struct endpoint resolver = { 0 };
+
+    if (endpoint_is_ipv4(&flow->to))
+        resolver = endpoint_ipv4(0, is_tcp ? ports_be[RESOLVER_TCP4] : ports_be[RESOLVER_UDP4]);
+    else
+        resolver.port_be = is_tcp ? ports_be[RESOLVER_TCP6] : ports_be[RESOLVER_UDP6];
+    if (!owner || resolver.port_be == 0)
+        return refuse_with(ECONNREFUSED);
+    owner->recheck = true;
+    owner->resolver_port_be = resolver.port_be;
+    owner->asker_pid = attempt_of(DENIAL_SEND, CAUSE_RULE).pid;
+    owner->nameserver = flow->to;
+    endpoint_settle(&resolver);
+    rename_endpoint(ctx, family, &resolver);
+    return SOCKET_ALLOW;
+}
+
+/* DNS clients drop an answer that is not from the server that they asked. */
+static __always_inline int unsteer(struct bpf_sock_addr *ctx, int family)
+{
+    const struct endpoint peer = named_endpoint(ctx, family);
+    const struct socket_owner *owner =
+        endpoint_is_loopback(&peer) ? bpf_sk_storage_get(&owners, ctx->sk, NULL, 0) : NULL;
+
+    if (owner && owner->resolver_port_be != 0 && owner->resolver_port_be == peer.port_be)
+        rename_endpoint(ctx, family, &owner->nameserver);
+    return SOCKET_ALLOW;
 }
 
 static __always_inline int check_destination(struct bpf_sock_addr *ctx, int family,
@@ -123,14 +159,12 @@ static __always_inline int check_destination(struct bpf_sock_addr *ctx, int fami
      * datagram that really is for port 0. */
     if (flow.protocol == IPPROTO_UDP && flow.to.port_be == 0)
         return SOCKET_ALLOW;
+    if (flow.to.port_be == bpf_htons(DNS_PORT))
+        return steer(ctx, family, &box, &flow);
     /* Left alone, 0.0.0.0 would mean whichever of the host's addresses the socket is bound to. */
-    if (endpoint_settle(&flow.to)) {
-        if (family == AF_INET)
-            ctx->user_ip4 = flow.to.address_be[3];
-        else
-            ctx->user_ip6[3] = flow.to.address_be[3];
-    }
-    if (!table_judge_endpoint(box.table, &flow.to, false, &rule))
+    if (endpoint_settle(&flow.to))
+        rename_endpoint(ctx, family, &flow.to);
+    if (!socket_may_reach(&box, &flow.to, &rule))
         return check_unlisted(ctx, &box, &flow, op, rule);
     if (op == DENIAL_SEND)
         peer_note(ctx, &flow.to, 0);
@@ -161,6 +195,30 @@ int sendmsg6(struct bpf_sock_addr *ctx)
     return check_destination(ctx, AF_INET6, DENIAL_SEND);
 }
 
+SEC("cgroup/recvmsg4")
+int recvmsg4(struct bpf_sock_addr *ctx)
+{
+    return unsteer(ctx, AF_INET);
+}
+
+SEC("cgroup/recvmsg6")
+int recvmsg6(struct bpf_sock_addr *ctx)
+{
+    return unsteer(ctx, AF_INET6);
+}
+
+SEC("cgroup/getpeername4")
+int getpeername4(struct bpf_sock_addr *ctx)
+{
+    return unsteer(ctx, AF_INET);
+}
+
+SEC("cgroup/getpeername6")
+int getpeername6(struct bpf_sock_addr *ctx)
+{
+    return unsteer(ctx, AF_INET6);
+}
+
 /* With SO_REUSEPORT or SO_REUSEADDR, a workload could share a host service's port and take its
  * traffic. It gets the answer that it would get without them. */
 static __always_inline int check_bind(struct bpf_sock_addr *ctx, int family)
@@ -186,143 +244,4 @@ SEC("cgroup/bind6")
 int bind6(struct bpf_sock_addr *ctx)
 {
     return check_bind(ctx, AF_INET6);
-}
-
-/* ---- Packets ---- */
-
-/* What follows the IP header; 0 if that is IPv4 options. */
-static __always_inline __u32 packet_protocol(const struct __sk_buff *packet)
-{
-    const __u8 *bytes = (void *)(long)packet->data;
-
-    if (bytes + IPV4_HEADER > (const __u8 *)(long)packet->data_end)
-        return 0;
-    if (bytes[0] >> 4 == 6)
-        return bytes[6];
-    return bytes[0] == IPV4_NO_OPTIONS ? bytes[9] : 0;
-}
-
-/* Returns where the TCP or UDP header starts, or 0. */
-static __always_inline __u32 packet_flow(const struct __sk_buff *packet, struct flow *flow)
-{
-    __u32 addresses[8] = { 0 }, header = IPV6_HEADER;
-    __u16 ports[2] = { 0 };
-
-    flow->protocol = packet_protocol(packet);
-    if (flow->protocol != IPPROTO_TCP && flow->protocol != IPPROTO_UDP)
-        return 0;
-    if (packet->protocol == bpf_htons(0x0800)) {
-        header = IPV4_HEADER;
-        if (bpf_skb_load_bytes(packet, 12, addresses, 2 * sizeof(__u32)))
-            return 0;
-        flow->from = endpoint_ipv4(addresses[0], 0);
-        flow->to = endpoint_ipv4(addresses[1], 0);
-    } else {
-        if (bpf_skb_load_bytes(packet, 8, addresses, sizeof(addresses)))
-            return 0;
-        __builtin_memcpy(flow->from.address_be, addresses, sizeof(flow->from.address_be));
-        __builtin_memcpy(flow->to.address_be, addresses + 4, sizeof(flow->to.address_be));
-    }
-    if (bpf_skb_load_bytes(packet, header, ports, sizeof(ports)))
-        return 0;
-    flow->from.port_be = ports[0];
-    flow->to.port_be = ports[1];
-    return header;
-}
-
-static __always_inline struct owner *packet_owner(struct bpf_sock *socket)
-{
-    struct bpf_sock *full = bpf_sk_fullsock(socket);
-
-    return full ? bpf_sk_storage_get(&owners, full, NULL, 0) : NULL;
-}
-
-/* A host service may have taken over the port since the call was judged. */
-static __always_inline int recheck(struct __sk_buff *packet, __u64 cgroup, const struct flow *flow)
-{
-    const struct sandbox_entry *box = bpf_map_lookup_elem(&sandboxes, &cgroup);
-    __u32 rule = 0;
-
-    if (!box)
-        return SOCKET_REFUSE;
-    if (endpoint_is_loopback(&flow->to) && socket_receiver(packet, cgroup, flow) != RECEIVER_OTHER)
-        return SOCKET_ALLOW;
-    if (table_judge_endpoint(box->table, &flow->to, false, &rule) ||
-        peer_awaits_reply(packet, flow))
-        return SOCKET_ALLOW;
-
-    const __u16 op = flow->protocol == IPPROTO_TCP ? DENIAL_CONNECT : DENIAL_SEND;
-
-    return refuse(box, (struct attempt){ .op = op }, &flow->to, rule);
-}
-
-SEC("cgroup_skb/egress")
-int egress(struct __sk_buff *packet)
-{
-    struct bpf_sock *socket = packet->sk;
-    const __u32 protocol = packet_protocol(packet);
-    struct flow flow = { 0 };
-
-    /* IP options and extension headers can route a packet through a host that was never judged. */
-    if (!socket || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
-        return SOCKET_REFUSE;
-    if (protocol == IPPROTO_TCP && socket->state != BPF_TCP_SYN_SENT)
-        return SOCKET_ALLOW;
-
-    const struct owner *owner = packet_owner(socket);
-
-    if (owner && protocol == IPPROTO_TCP && !owner->recheck)
-        return SOCKET_ALLOW;
-    if (!owner || !packet_flow(packet, &flow) || flow.to.port_be == 0)
-        return SOCKET_REFUSE;
-    if (protocol == IPPROTO_UDP && packet->ifindex == LOOPBACK_INTERFACE) {
-        const struct flow reply = { flow.to, flow.from, IPPROTO_UDP };
-
-        /* Writing to itself in a host service's name would make that service a peer to answer. */
-        if (socket_receiver(packet, owner->cgroup, &reply) == RECEIVER_OTHER)
-            return SOCKET_REFUSE;
-    }
-    return owner->recheck ? recheck(packet, owner->cgroup, &flow) : SOCKET_ALLOW;
-}
-
-static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_sock *socket,
-                                          const struct flow *flow, __u32 header)
-{
-    const struct owner *owner = packet_owner(socket);
-    const struct sandbox_entry *box =
-        owner ? bpf_map_lookup_elem(&sandboxes, &owner->cgroup) : NULL;
-    __u8 tcp_flags = 0;
-    __u32 rule = 0;
-
-    if (!box)
-        return SOCKET_REFUSE;
-    if (packet->ingress_ifindex == LOOPBACK_INTERFACE ||
-        table_judge_endpoint(box->table, &flow->to, true, &rule)) {
-        if (flow->protocol == IPPROTO_UDP)
-            peer_note(packet, &flow->from, bpf_ktime_get_boot_ns());
-        return SOCKET_ALLOW;
-    }
-    if (flow->protocol == IPPROTO_UDP && peer_find(packet, &flow->from))
-        return SOCKET_ALLOW;
-    bpf_skb_load_bytes(packet, header + TCP_FLAGS_AT, &tcp_flags, sizeof(tcp_flags));
-    if (flow->protocol == IPPROTO_TCP && !(tcp_flags & TCP_SYN))
-        return SOCKET_REFUSE;
-    return refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule);
-}
-
-SEC("cgroup_skb/ingress")
-int ingress(struct __sk_buff *packet)
-{
-    struct bpf_sock *socket = packet->sk;
-    struct flow flow = { 0 };
-
-    if (!socket)
-        return SOCKET_REFUSE;
-    /* Only listeners and unconnected UDP sockets, which count as closed, hear from strangers. */
-    if (socket->state != BPF_TCP_LISTEN && socket->state != BPF_TCP_CLOSE)
-        return SOCKET_ALLOW;
-
-    const __u32 header = packet_flow(packet, &flow);
-
-    return header ? check_stranger(packet, socket, &flow, header) : SOCKET_REFUSE;
 }

@@ -45,10 +45,12 @@ struct table_verdict {
 /* A key is an absolute path or one of these. Numbers are big-endian, a letter for each four bits.
  *   '4', 8 letters, ':', 4 letters     an IPv4 address and port to connect or send to
  *   '6', 32 letters, ':', 4 letters    the same for IPv6
- *   'l', 4 letters                     a port that other hosts may reach */
+ *   'l', 4 letters                     a port that other hosts may reach
+ *   'u', 8 letters, a path, ':'        a Unix socket: its device, and its path on that device */
 #define TABLE_KEY_IPV4 '4'
 #define TABLE_KEY_IPV6 '6'
 #define TABLE_KEY_LISTEN 'l'
+#define TABLE_KEY_UNIX 'u'
 #define TABLE_KEY_PORT ':'
 #define TABLE_KEY_DIGIT(nibble) ('a' + (nibble))
 
@@ -62,6 +64,15 @@ enum sandbox_flag {
     SANDBOX_EXEC_LISTED = 1 << 2, /* its policy has exec.allow */
 };
 
+/* A sandbox's resolver has a socket on loopback for each of these. */
+enum resolver_socket {
+    RESOLVER_UDP4,
+    RESOLVER_TCP4,
+    RESOLVER_UDP6,
+    RESOLVER_TCP6,
+    RESOLVER_SOCKETS
+};
+
 /* Kept under the id of the sandbox's cgroup. Replacing the entry replaces the policy at once. */
 struct sandbox_entry {
     __u64 cgroup;
@@ -70,6 +81,7 @@ struct sandbox_entry {
     __u32 table_cells;
     __u32 slot; /* of its tally */
     __u32 flags;
+    __u16 resolver_ports_be[RESOLVER_SOCKETS]; /* 0 where there is none */
 };
 
 /* ---- Denials ----
@@ -176,6 +188,46 @@ struct denial {
     struct exe_text exe;
 };
 
+/* ---- Sockets and names ---- */
+
+/* Kept with each Internet socket of a sandbox, and with those of its resolver. */
+struct socket_owner {
+    __u64 cgroup;
+    __u16 recheck; /* it got by on something that can change, so its packets are judged too */
+    /* Of its last DNS query: where that really went, who sent it, and where it was meant to go. */
+    __u16 resolver_port_be;
+    __u32 asker_pid;
+    struct endpoint nameserver;
+    __u32 unused;
+};
+
+/* Leads from a query, as the resolver sees it, to the pid that sent it. */
+struct asker_key {
+    __u64 cgroup;
+    __u16 port_be, protocol;
+    __u32 unused;
+};
+
+#define OPENINGS_MAX (1U << 16) /* for all sandboxes together */
+#define OPENING_RANGES 32
+#define OPENING_NAME_MAX 256
+
+struct opening_key {
+    __u64 cgroup;
+    __u32 address_be[4];
+};
+
+/* An address that was in the answer for an allowed name. Times are seconds since boot. */
+struct opening {
+    __u32 until_s; /* of the entry as a whole */
+    __u32 range_count;
+    struct opening_range {
+        __u16 low, high;
+        __u32 until_s;
+    } ranges[OPENING_RANGES];
+    char name[OPENING_NAME_MAX]; /* the latest that it was looked up by */
+};
+
 /* ---- System calls whose refusal may be a denial, by number ---- */
 
 #define CALL_SLOTS 512
@@ -201,7 +253,10 @@ struct call_shape {
 };
 
 _Static_assert(sizeof(struct table_verdict) == 32, "no padding");
-_Static_assert(sizeof(struct sandbox_entry) == 32, "no padding");
+_Static_assert(sizeof(struct sandbox_entry) == 40, "no padding");
 _Static_assert(sizeof(struct attempt) == 40, "no padding");
 _Static_assert(sizeof(struct denial) == 32 + 40 + 520, "no padding");
+_Static_assert(sizeof(struct socket_owner) == 40, "no padding");
+_Static_assert(sizeof(struct asker_key) == 16, "no padding");
+_Static_assert(sizeof(struct opening) == 8 + 256 + 256, "no padding");
 _Static_assert(sizeof(struct call_shape) == 12, "no padding");

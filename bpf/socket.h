@@ -1,10 +1,18 @@
-/* bpf/socket.h: whose a socket is, and whom a UDP socket has been talking to. */
+/* bpf/socket.h: what the cgroup programs know of sockets: whose they are, whom they have been
+ * talking to, and where they may go.
+ *
+ * Those programs are attached above all sandboxes, so what belongs to no known sandbox is refused.
+ */
 #pragma once
+#include "bpf/report.h"
+#include "bpf/sandbox.h"
 #include "bpf/table.h"
 
 enum { IPPROTO_TCP = 6, IPPROTO_UDP = 17, IPPROTO_MPTCP = 262 };
+enum { SOCKET_REFUSE = 0, SOCKET_ALLOW = 1 };
 enum { PEERS_MAX = 1 << 14 };
-#define PEER_PATIENCE_NS (180 * 1000000000ULL)
+#define NS_PER_S 1000000000ULL
+#define PEER_PATIENCE_NS (180 * NS_PER_S)
 #define LOOPBACK_BE bpf_htonl(0x7f000001)
 
 struct flow {
@@ -12,17 +20,12 @@ struct flow {
     __u32 protocol;
 };
 
-struct owner {
-    __u64 cgroup;
-    __u64 recheck; /* it got by on something that can change, so its packets are judged too */
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_SK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(pinning, LIBBPF_PIN_BY_NAME);
     __type(key, int);
-    __type(value, struct owner);
+    __type(value, struct socket_owner);
 } owners SEC(".maps");
 
 struct peer {
@@ -40,6 +43,15 @@ struct {
     __type(key, struct peer);
     __type(value, __u64);
 } peers SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, OPENINGS_MAX);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, struct opening_key);
+    __type(value, struct opening);
+} openings SEC(".maps");
 
 static __always_inline struct endpoint endpoint_ipv4(__u32 address_be, __u16 port_be)
 {
@@ -103,7 +115,7 @@ static __always_inline enum receiver socket_receiver(void *ctx, __u64 cgroup,
     if (!socket)
         return RECEIVER_NONE;
 
-    const struct owner *owner = bpf_sk_storage_get(&owners, socket, NULL, 0);
+    const struct socket_owner *owner = bpf_sk_storage_get(&owners, socket, NULL, 0);
     const bool is_own = owner && owner->cgroup == cgroup;
 
     bpf_sk_release(socket);
@@ -133,4 +145,49 @@ static __always_inline bool peer_awaits_reply(void *ctx, const struct flow *flow
     const __u64 *heard_ns = flow->protocol == IPPROTO_UDP ? peer_find(ctx, &flow->to) : NULL;
 
     return heard_ns && *heard_ns && bpf_ktime_get_boot_ns() - *heard_ns < PEER_PATIENCE_NS;
+}
+
+/* Whether an answer for an allowed name has opened it. Entries expire here, so that they do with no
+ * supervisor too. */
+VERIFIED_ONCE int socket_is_opened(__u64 cgroup, const struct endpoint *to)
+{
+    if (!to)
+        return false;
+
+    const struct opening_key key = {
+        cgroup, { to->address_be[0], to->address_be[1], to->address_be[2], to->address_be[3] }
+    };
+    const struct opening *opening = bpf_map_lookup_elem(&openings, &key);
+    const __u16 port = bpf_ntohs(to->port_be);
+
+    if (!opening)
+        return false;
+
+    const __u32 now_s = bpf_ktime_get_boot_ns() / NS_PER_S;
+
+#pragma clang loop unroll(disable)
+    for (__u32 i = 0; i < OPENING_RANGES && i < opening->range_count; i++) {
+        const struct opening_range *range = &opening->ranges[i];
+
+        if (port >= range->low && port <= range->high && now_s < range->until_s)
+            return true;
+    }
+    return false;
+}
+
+/* A rule that denies the address beats any name. */
+static __always_inline bool socket_may_reach(const struct sandbox_entry *box,
+                                             const struct endpoint *to, __u32 *out_rule)
+{
+    return table_judge_endpoint(box->table, to, false, out_rule) ||
+           (*out_rule == 0 && socket_is_opened(box->cgroup, to));
+}
+
+static __always_inline int socket_refuse(const struct sandbox_entry *box, struct attempt attempt,
+                                         const struct endpoint *endpoint, __u32 rule)
+{
+    attempt.endpoint = *endpoint;
+    attempt.rule = rule;
+    report_denial(box, &attempt, NULL, NULL);
+    return SOCKET_REFUSE;
 }

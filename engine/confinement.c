@@ -77,8 +77,11 @@ static struct confinement *enlist(struct engine *engine, const struct engine_req
 
     struct confinement *confinement = memory_or_abort(malloc(sizeof(*confinement)));
 
-    *confinement =
-        (struct confinement){ *link, *entry, cells, request->listener, request->owner, { NULL } };
+    *confinement = (struct confinement){ .next = *link,
+                                         .entry = *entry,
+                                         .cells = cells,
+                                         .listener = request->listener,
+                                         .owner = request->owner };
     *link = confinement;
     return confinement;
 }
@@ -129,12 +132,13 @@ int engine_adopt(struct engine *engine, const struct engine_request *request,
     return 0;
 }
 
-static bool is_enlisted(const struct engine *engine, uint64_t cgroup)
+struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup)
 {
-    for (const struct confinement *each = engine->confinements; each; each = each->next)
-        if (each->entry.cgroup == cgroup)
-            return true;
-    return false;
+    struct confinement *each = engine->confinements;
+
+    while (each && each->entry.cgroup != cgroup)
+        each = each->next;
+    return each;
 }
 
 void engine_finish_adopting(struct engine *engine)
@@ -142,9 +146,10 @@ void engine_finish_adopting(struct engine *engine)
     uint64_t kept = 0, next;
 
     while (bpf_map_get_next_key(engine->sandboxes_fd, kept ? &kept : NULL, &next) == 0)
-        if (is_enlisted(engine, next) || bpf_map_delete_elem(engine->sandboxes_fd, &next) < 0)
+        if (confinement_of(engine, next) || bpf_map_delete_elem(engine->sandboxes_fd, &next) < 0)
             kept = next;
     denials_read_all(engine);
+    openings_sweep(engine, NULL);
     for (struct confinement *each = engine->confinements; each; each = each->next)
         denials_disown(engine, each);
 }
@@ -160,5 +165,10 @@ void engine_release(struct engine *engine, struct confinement *confinement)
         return;
     bpf_map_delete_elem(engine->sandboxes_fd, &confinement->entry.cgroup);
     denials_finish(engine, confinement);
+
+    const bool has_openings = confinement->opening_count > 0;
+
     forget(engine, confinement);
+    if (has_openings)
+        openings_sweep(engine, NULL);
 }

@@ -72,10 +72,8 @@ static int on_record(void *context, void *bytes, size_t size)
 {
     struct engine *engine = context;
     const struct denial *record = bytes;
-    struct confinement *confinement = engine->confinements;
+    struct confinement *confinement = confinement_of(engine, record->cgroup);
 
-    while (confinement && confinement->entry.cgroup != record->cgroup)
-        confinement = confinement->next;
     if (confinement)
         take_record(engine, confinement, record, size);
     return --engine->records_left > 0 ? 0 : -EAGAIN;

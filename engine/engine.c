@@ -21,9 +21,16 @@ int engine_open(const char *run_dir, int home_fd, struct engine **out, struct er
     *engine = (struct engine){ .sandboxes_fd = -1,
                                .tables_fd = -1,
                                .denials_fd = -1,
+                               .owners_fd = -1,
+                               .askers_fd = -1,
+                               .openings_fd = -1,
                                .inference_used_ms = clock_monotonic_ms() };
     if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
         program_attach(PROGRAM_NETWORK, engine->pin_dir, home_fd, err) < 0 ||
+        program_attach(PROGRAM_PACKETS, engine->pin_dir, home_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "owners", &engine->owners_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "askers", &engine->askers_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "openings", &engine->openings_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "sandboxes", &engine->sandboxes_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "tables", &engine->tables_fd, err) < 0 ||
         denials_open(engine, err) < 0)
@@ -39,6 +46,9 @@ void engine_close(struct engine *engine)
     denials_close(engine);
     scope_close(&engine->sandboxes_fd);
     scope_close(&engine->tables_fd);
+    scope_close(&engine->owners_fd);
+    scope_close(&engine->askers_fd);
+    scope_close(&engine->openings_fd);
 
     arena_release(&engine->arena);
     free(engine);

@@ -97,6 +97,18 @@ static bool judge_move(struct attempt *attempt, const struct file *from, const s
     return lacks(attempt, from, TABLE_WRITE);
 }
 
+/* Landlock's grant is of the socket that was there at the start, so it refuses an allowed one that
+ * has been made anew. */
+static bool judge_socket(const struct inference_view *view, struct attempt *attempt,
+                         const struct file *socket)
+{
+    if (!lacks(attempt, socket, TABLE_NET))
+        return faccessat(view->root_fd, socket->path + 1, W_OK, AT_EACCESS) == 0;
+    if (attempt->rule != 0)
+        attempt->cause = CAUSE_RULE;
+    return true;
+}
+
 bool inference_judge(struct arena *arena, const struct inference_view *view,
                      struct engine_denial *denial)
 {
@@ -121,7 +133,7 @@ bool inference_judge(struct arena *arena, const struct inference_view *view,
     switch (attempt->op) {
     case DENIAL_CONNECT_UNIX:
     case DENIAL_SEND_UNIX:
-        return true;
+        return judge_socket(view, attempt, &file);
     case DENIAL_READ:
         return lacks(attempt, &file, TABLE_READ);
     case DENIAL_MAP:

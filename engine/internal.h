@@ -10,12 +10,14 @@ struct confinement {
     const struct engine_listener *listener;
     void *owner;
     struct engine_denial *repeated[TALLY_REPEATS]; /* what each word of the tally is counting */
+    size_t opening_count, bare_opening_count; /* a bare one opens no port, and only keeps a name */
 };
 
 struct engine {
     struct arena arena;
     const char *pin_dir;
-    int sandboxes_fd, tables_fd, denials_fd;
+    int sandboxes_fd, tables_fd, denials_fd, owners_fd, askers_fd, openings_fd;
+    uint64_t openings_swept_ms;
     struct tally *tallies;
     struct ring_buffer *ring;
     struct confinement *confinements;
@@ -34,3 +36,9 @@ void denials_finish(struct engine *engine, struct confinement *confinement);
 void denials_disown(struct engine *engine, struct confinement *confinement);
 
 void denials_read_all(struct engine *engine);
+
+/* Counts each confinement's openings afresh, and removes those that have expired or have no
+ * sandbox. `crowded`, if not NULL, loses its bare ones too. */
+void openings_sweep(struct engine *engine, const struct confinement *crowded);
+
+struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup);

@@ -220,7 +220,7 @@ struct points points_collect(struct arena *arena, const struct plan_request *req
     add(&collector, "/", 0);
     add_all(&collector, &compiled->private_dirs, POINT_PRIVATE);
     add_all(&collector, &compiled->windows, POINT_WINDOW);
-    add_all(&collector, &compiled->emptied_dirs, POINT_EMPTIED);
+
     for (size_t i = 0; i < compiled->link_count; i++)
         ARENA_APPEND(
             arena, collector.points.items, collector.points.count,

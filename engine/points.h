@@ -7,7 +7,7 @@
 enum point_trait {
     POINT_PRIVATE = 1 << 0,
     POINT_WINDOW = 1 << 1,
-    POINT_EMPTIED = 1 << 2,
+
     POINT_LINK = 1 << 3,   /* a rule goes through it, so it is kept even in a private directory */
     POINT_CLOSED = 1 << 5, /* to be masked whatever the table says */
     POINT_LOADER = 1 << 6,

@@ -15,6 +15,7 @@
 #include "engine/pins.h"
 
 EMBED(network_object, "obj/bpf/network.bpf.o");
+EMBED(packets_object, "obj/bpf/packets.bpf.o");
 EMBED(files_object, "obj/bpf/files.bpf.o");
 EMBED(boundary_object, "obj/bpf/boundary.bpf.o");
 EMBED(inference_object, "obj/bpf/inference.bpf.o");
@@ -23,6 +24,7 @@ static const struct object {
     const char *name, *start, *end;
 } objects[] = {
     [PROGRAM_NETWORK] = { "network", network_object, network_object_end },
+    [PROGRAM_PACKETS] = { "packets", packets_object, packets_object_end },
     [PROGRAM_FILES] = { "files", files_object, files_object_end },
     [PROGRAM_BOUNDARY] = { "boundary", boundary_object, boundary_object_end },
     [PROGRAM_INFERENCE] = { "inference", inference_object, inference_object_end },

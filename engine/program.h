@@ -5,6 +5,7 @@ struct error;
 
 enum program {
     PROGRAM_NETWORK, /* makes the maps that the others share */
+    PROGRAM_PACKETS,
     PROGRAM_FILES,
     PROGRAM_BOUNDARY,
     PROGRAM_INFERENCE,

@@ -41,20 +41,27 @@ struct view {
 };
 
 struct wish {
-    bool read, write, exec, map;
+    bool read, write, exec, map, connect;
 };
 
 static struct wish wish_of(const struct view *view, const struct point *point)
 {
     const struct table_verdict verdict = table_judge(&view->request->compiled->table, point->path);
 
+    if (S_ISSOCK(point->mode) && table_allows(&verdict, TABLE_NET))
+        return (struct wish){ .connect = true };
     if (point->traits & POINT_CLOSED)
         return (struct wish){ 0 };
     /* The kernel opens the loader for execution whenever it starts a program. */
     return (
         struct wish){ table_allows(&verdict, TABLE_READ), table_allows(&verdict, TABLE_WRITE),
                       table_allows(&verdict, point->traits & POINT_LOADER ? TABLE_MAP : TABLE_EXEC),
-                      table_allows(&verdict, TABLE_MAP) };
+                      table_allows(&verdict, TABLE_MAP), false };
+}
+
+static bool is_wanted(struct wish wish)
+{
+    return wish.read || wish.connect;
 }
 
 static MountStep *add_step(struct view *view, MountStep__Kind kind, const char *path,
@@ -108,7 +115,8 @@ static void grant(struct view *view, struct frame *frame, const struct point *po
                   struct wish wish)
 {
     if (!view->request->landlock || S_ISLNK(point->mode) ||
-        (wish.read <= frame->read && wish.write <= frame->write && wish.exec <= frame->exec))
+        (wish.read <= frame->read && wish.write <= frame->write && wish.exec <= frame->exec &&
+         !wish.connect))
         return;
 
     LandlockGrant *rule = RECORD_NEW(view->arena, LandlockGrant, landlock_grant);
@@ -117,6 +125,7 @@ static void grant(struct view *view, struct frame *frame, const struct point *po
     frame->read |= rule->read = wish.read;
     frame->write |= rule->write = wish.write;
     frame->exec |= rule->exec = wish.exec;
+    rule->connect = wish.connect;
     ARENA_APPEND(view->arena, view->plan->grants, view->plan->n_grants, rule);
 }
 
@@ -128,7 +137,7 @@ static bool leads_somewhere(const struct view *view, const struct point *point, 
     for (const struct point *inner = point + 1;
          inner < end && path_is_within(inner->path, point->path); inner++)
         if (inner->mode && path_is_within(inner->path, path) &&
-            (wish_of(view, inner).read || (inner->traits & POINT_LINK) ||
+            (is_wanted(wish_of(view, inner)) || (inner->traits & POINT_LINK) ||
              strcmp(inner->path, view->request->site->workspace) == 0))
             return true;
     return false;
@@ -201,6 +210,8 @@ static void place_among_host(struct view *view, struct frame *frame, const struc
     if (S_ISLNK(point->mode)) {
         if (!wish.write && !frame->read_only)
             show(view, frame, point, wish);
+    } else if (wish.connect) {
+        grant(view, frame, point, wish);
     } else if (!wish.read) {
         if (frame->read || (point->traits & POINT_SHELL) || S_ISSOCK(point->mode))
             hide(view, frame, point);
@@ -216,13 +227,13 @@ static void place_among_own(struct view *view, struct frame *frame, const struct
                             struct wish wish)
 {
     const bool is_shown =
-        frame->content == CONTENT_SHELL ? wish.read : (point->traits & POINT_WINDOW) != 0;
+        frame->content == CONTENT_SHELL ? is_wanted(wish) : (point->traits & POINT_WINDOW) != 0;
 
     if (point->traits & POINT_LINK) {
         add_step(view, MOUNT_STEP__KIND__LINK, point->path, false)->link_target =
             arena_strdup(view->arena, point->link_target);
     } else if (is_shown && point->mode && !S_ISLNK(point->mode)) {
-        if (wish.read || !view->request->landlock) {
+        if (is_wanted(wish) || !view->request->landlock) {
             show(view, frame, point, wish);
             grant(view, frame, point, wish);
         } else {
@@ -251,9 +262,6 @@ static void place(struct view *view, struct frame *frame, const struct point *po
         grant(view, frame, point, wish);
         view->plan->has_inside |=
             strcmp(point->path, view->request->site->inside_dir) == 0 && wish.write;
-    } else if ((point->traits & POINT_EMPTIED) && (wish.read || !view->request->landlock)) {
-        mount_at(view, frame, point, MOUNT_STEP__KIND__EMPTY, CONTENT_MASKED);
-        grant(view, frame, point, wish);
     } else if ((point->traits & POINT_PRIVATE) && frame->content != CONTENT_SHELL) {
         hide(view, frame, point); /* it is blocked as well */
     } else if (frame->content == CONTENT_HOST) {

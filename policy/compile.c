@@ -36,11 +36,14 @@ int policy_compile(struct arena *arena, const struct policy *policy,
     draft_builtin_label(&draft, NULL); /* number 0 */
     grants_collect(&draft);
     programs_add(&draft);
+    if (sockets_add(&draft, err) < 0)
+        return error_result(err);
     grants_settle(&draft);
     if (private_add(&draft, err) < 0)
         return error_result(err);
     guards_add(&draft);
-    if (addresses_add(&draft, err) < 0 || build_table(&draft, err) < 0)
+    addresses_add(&draft);
+    if (build_table(&draft, err) < 0)
         return error_result(err);
     notes_add(&draft);
     *out = compiled;

@@ -1,5 +1,6 @@
 /* policy/compile.h: a policy, looked up in a root and turned into a table. */
 #pragma once
+#include "policy/names.h"
 #include "policy/policy.h"
 #include "policy/rule.h"
 #include "policy/shortfall.h"
@@ -49,13 +50,13 @@ struct compiled_policy {
     struct compile_note *notes;
     size_t note_count;
     struct policy_words environment; /* what the policy lets in or sets */
+    struct name_rules names;
 
     /* For whoever lays out the sandbox. */
     struct rule_layer layer;
     const struct rule_effect *effects;
     struct policy_words private_dirs; /* real paths */
     struct policy_words windows;      /* the host's trees that show through those */
-    struct policy_words emptied_dirs; /* where the host's name services would be found */
     struct compile_link *links;
     size_t link_count;
 };

@@ -62,10 +62,11 @@ struct draft_paths draft_look_up(struct draft *draft, const char *pattern);
 /* The steps, in the order that they run. */
 void grants_collect(struct draft *draft);
 void programs_add(struct draft *draft);
+int sockets_add(struct draft *draft, struct error *err);
 void grants_settle(struct draft *draft);
 int private_add(struct draft *draft, struct error *err);
 void guards_add(struct draft *draft);
-int addresses_add(struct draft *draft, struct error *err);
+void addresses_add(struct draft *draft);
 void notes_add(struct draft *draft);
 
 void grants_propose(struct draft *draft, enum rule_kind kind, const char *pattern, uint32_t label);

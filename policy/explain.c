@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/hosts.h"
 #include "policy/net_entry.h"
 #include "policy/net_key.h"
 #include "policy/resolve.h"
@@ -31,29 +32,70 @@ static struct explanation judge(const struct compiled_policy *compiled, const ch
     return answer;
 }
 
-static int explain_connect(struct arena *arena, const struct compiled_policy *compiled,
-                           const char *target, struct explanation *out, struct error *err)
+static struct explanation judge_address(struct arena *arena, const struct compiled_policy *compiled,
+                                        const uint8_t *address, uint16_t port, const char *shown)
 {
     static const uint8_t any_ipv4[16] = { [10] = 0xff, [11] = 0xff };
     static const uint8_t loopback_ipv4[16] = { [10] = 0xff, [11] = 0xff, [12] = 127, [15] = 1 };
-    struct policy_net entry;
-
-    if (net_entry_parse(arena, target, &entry, err) < 0)
-        return error_result(err);
-    if (entry.kind != POLICY_NET_ADDRESS || entry.prefix_bits != ADDRESS_BITS ||
-        entry.port_low != entry.port_high)
-        return error_set(err, EINVAL,
-                         "'%s' is not one address and one port; write it like 192.0.2.7:443 or "
-                         "[2001:db8::7]:443",
-                         target);
-
-    const uint8_t *address = entry.address;
 
     if (memcmp(address, any_ipv4, sizeof(any_ipv4)) == 0)
         address = loopback_ipv4;
     else if (memcmp(address, &in6addr_any, sizeof(in6addr_any)) == 0)
         address = in6addr_loopback.s6_addr;
-    *out = judge(compiled, net_key_of(arena, address, entry.port_low), TABLE_NET, target);
+    return judge(compiled, net_key_of(arena, address, port), TABLE_NET, shown);
+}
+
+/* A name in /etc/hosts is never looked up, so it is its addresses that count. */
+static struct explanation judge_name(struct arena *arena, const struct compiled_policy *compiled,
+                                     int root_fd, const struct policy_net *entry)
+{
+    const bool has_port = entry->port_low == entry->port_high;
+    const struct hosts hosts = has_port ? hosts_read(arena, root_fd) : (struct hosts){ 0 };
+    struct explanation answer = { .judged = entry->written };
+
+    for (size_t i = 0; i < hosts.count && !answer.allowed; i++)
+        if (strcmp(hosts.items[i].name, entry->name) == 0)
+            answer = judge_address(arena, compiled, hosts.items[i].address, entry->port_low,
+                                   entry->written);
+    if (answer.label)
+        return answer;
+
+    const struct name_verdict verdict =
+        has_port ? names_judge_port(arena, &compiled->names, entry->name, entry->port_low)
+                 : names_judge(arena, &compiled->names, entry->name);
+
+    return (struct explanation){ verdict.is_allowed, entry->written,
+                                 &compiled->labels[verdict.label] };
+}
+
+static int explain_connect(struct arena *arena, const struct compiled_policy *compiled,
+                           const struct compile_site *site, const char *target,
+                           struct explanation *out, struct error *err)
+{
+    struct policy_net entry;
+
+    if (net_entry_parse(arena, target, &entry, err) < 0)
+        return error_result(err);
+
+    const bool has_port = entry.port_low == entry.port_high;
+
+    if (entry.kind == POLICY_NET_UNIX) {
+        const char *path =
+            resolve_path(arena, site->root_fd, path_join(arena, site->directory, entry.name), true)
+                .path;
+
+        *out = judge(compiled, path, TABLE_NET, arena_printf(arena, "unix:%s", path));
+    } else if (entry.kind == POLICY_NET_NAME && !entry.is_wildcard &&
+               (has_port || (entry.port_low == 1 && entry.port_high == UINT16_MAX))) {
+        *out = judge_name(arena, compiled, site->root_fd, &entry);
+    } else if (entry.kind == POLICY_NET_ADDRESS && entry.prefix_bits == ADDRESS_BITS && has_port) {
+        *out = judge_address(arena, compiled, entry.address, entry.port_low, target);
+    } else {
+        return error_set(err, EINVAL,
+                         "'%s' is not one destination; write it like example.com:443, "
+                         "192.0.2.7:443, [2001:db8::7]:443 or unix:/run/app.sock",
+                         target);
+    }
     return 0;
 }
 
@@ -66,7 +108,7 @@ int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
     };
 
     if (op == EXPLAIN_CONNECT)
-        return explain_connect(arena, compiled, target, out, err);
+        return explain_connect(arena, compiled, site, target, out, err);
     if (target[0] == '\0')
         return error_set(err, EINVAL, "the path is empty");
 

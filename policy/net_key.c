@@ -126,3 +126,15 @@ char *net_key_of(struct arena *arena, const uint8_t address[16], uint16_t port)
 
     return with_ports(arena, arena_printf(arena, "%s%c", block, TABLE_KEY_PORT), port, port, 0);
 }
+
+char *net_key_of_device(struct arena *arena, unsigned major, unsigned minor)
+{
+    enum { MINOR_BITS = 20, DEVICE_BITS = 32 }; /* as the kernel keeps them */
+    const uint32_t device = major << MINOR_BITS | minor;
+    char *text = arena_alloc(arena, TEXT_SIZE), *end = text;
+
+    *end++ = TABLE_KEY_UNIX;
+    for (unsigned at = DEVICE_BITS; at > 0; at -= DIGIT_BITS)
+        *end++ = (char)TABLE_KEY_DIGIT((device >> (at - DIGIT_BITS)) & DIGIT_MAX);
+    return text;
+}

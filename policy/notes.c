@@ -59,7 +59,8 @@ static void note_effects(struct draft *draft)
     struct outcome *outcomes = arena_alloc(draft->arena, out->label_count * sizeof(*outcomes));
 
     for (size_t i = 0; i < draft->grant_count; i++)
-        outcomes[draft->grants[i].label].is_grant |= !draft->grants[i].is_dropped;
+        outcomes[draft->grants[i].label].is_grant |=
+            !draft->grants[i].is_dropped && draft->grants[i].kind != RULE_NET_ALLOW;
     for (size_t i = 0; i < out->layer.count; i++) {
         const struct rule *rule = &out->layer.rules[i];
 

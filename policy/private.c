@@ -11,9 +11,10 @@
 #include "policy/environment.h"
 #include "policy/scan.h"
 
-/* The C library asks these unbidden. They would answer for the host, and refusing them would fill
- * honest work with denials. */
-static const char *const name_service_dirs[] = { "/run/nscd", "/run/systemd/userdb" };
+/* The C library asks these unbidden. They would look names up around the rules, and refusing them
+ * would fill honest work with denials. */
+static const char *const name_service_dirs[] = { "/run/nscd", "/run/systemd/resolve",
+                                                 "/run/systemd/userdb" };
 
 /* The deepest of the trees that holds the path, or "". */
 static const char *deepest(const struct policy_words *trees, const char *path)
@@ -158,19 +159,17 @@ static void add_windows(struct draft *draft, size_t base_private_count)
         add_window(draft, wanted.items[i], label);
 }
 
-static void add_emptied_dirs(struct draft *draft)
+static void add_name_service_dirs(struct draft *draft)
 {
-    struct policy_words *dirs = &draft->out->emptied_dirs;
     const uint32_t label = draft_builtin_label(draft, "name-service");
 
     for (size_t i = 0; i < COUNT_OF(name_service_dirs); i++) {
         const struct resolution found =
             resolve_path(draft->arena, draft->site->root_fd, name_service_dirs[i], true);
 
-        if (!found.problem && !policy_is_private(draft->out, found.path)) {
-            ARENA_APPEND(draft->arena, dirs->items, dirs->count, found.path);
-            draft_add_literal(draft, RULE_READ_ONLY, found.path, label);
-        }
+        if (!found.problem && !policy_is_private(draft->out, found.path) &&
+            !is_granted_itself(draft, found.path))
+            add_private_dir(draft, found.path, label);
     }
 }
 
@@ -203,7 +202,7 @@ int private_add(struct draft *draft, struct error *err)
         return error_result(err);
     add_private_dir(draft, draft->site->inside_dir,
                     draft_builtin_label(draft, "sandbox-directory"));
+    add_name_service_dirs(draft);
     add_windows(draft, base_count);
-    add_emptied_dirs(draft);
     return 0;
 }

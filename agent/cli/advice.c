@@ -32,7 +32,11 @@ static const struct reason_row {
     { "policy-file", false, NEVER "a sandbox cannot change its own policy" },
     { "events-file", false, NEVER "a sandbox cannot change its own --events file" },
     { "picket-state", false, NEVER "Picket's socket, state and log are out of reach" },
-    { "name-service", false, NEVER "the host's name service would look names up around the rules" },
+    { "special-address", true,
+      "a name alone never opens a loopback, link-local or metadata address" },
+    { "table-full", false,
+      "too many addresses were looked up within their lifetimes; allow their CIDR block, and "
+      "connect by address" },
     { "loader", false, NEVER "the ELF loader is no program; run the program itself" },
     { "memfd", false, "exec.allow cannot list a program in memory; run it from a listed file" },
     { "path-too-long", false, NEVER "the path is too long to be judged; use a shorter one" },
@@ -43,7 +47,7 @@ static const struct reason_row {
       "moving the directory would change what is allowed beneath it: copy it, as mv does" },
     { "symlink-over-rule", false,
       "a symlink there would lead around a blocked or read_only rule: make it before the start" },
-    { "outside-socket", false, "this version has no rule for a Unix socket outside the sandbox" },
+    { "outside-socket", true, NULL },
     { "socket-type", false, NEVER "only TCP and UDP sockets can be judged" },
 };
 
@@ -166,16 +170,27 @@ static struct advice for_path(struct arena *arena, const struct advice_context *
                                 : NULL };
 }
 
-static struct advice for_network(struct arena *arena, const struct audit_event *denial)
+static struct advice for_network(struct arena *arena, const struct advice_context *context,
+                                 const struct audit_event *denial)
 {
     const char *port = strrchr(denial->target, ':');
+    const char *entry = denial->target;
 
-    if (text_starts_with(denial->target, "unix:"))
-        return (struct advice){ .note = "this version has no rule for a Unix socket" };
+    if (text_starts_with(entry, "unix:/"))
+        return (struct advice){ .line = arena_printf(
+                                    arena, "network: {allow: [\"unix:%s]}",
+                                    quote_path(arena, context, entry + strlen("unix:")) + 1) };
+    if (text_starts_with(entry, "unix:"))
+        return (struct advice){ .note = NEVER
+                                "a rule names a socket by its path, and an abstract one has none" };
+    if (denial->kind == EVENT_DNS && (strchr(entry, '\\') || !entry[1]))
+        return (struct advice){ .note = "a policy cannot spell this name: use a wildcard" };
+    if (denial->name && port && !denial->reason && !strchr(denial->name, '\\'))
+        entry = arena_printf(arena, "%s%s", denial->name, port);
     if (is(denial->op, "listen") && port)
         return (struct advice){ .line = arena_printf(arena, "network: {listen: [%s]}", port + 1) };
     return (struct advice){ .line = arena_printf(arena, "network: {allow: [%s]}",
-                                                 quote(arena, "", denial->target, "")) };
+                                                 quote(arena, "", entry, "")) };
 }
 
 static struct advice for_grant(struct arena *arena, const struct advice_context *context,
@@ -187,7 +202,7 @@ static struct advice for_grant(struct arena *arena, const struct advice_context 
         return (struct advice){ .note = "a policy cannot spell a name that is not UTF-8: grant a "
                                         "directory above it, or use a wildcard" };
     if (denial->kind == EVENT_NET || denial->kind == EVENT_DNS)
-        return for_network(arena, denial);
+        return for_network(arena, context, denial);
     return for_path(arena, context, denial);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/daemon/compiler.h"
+#include "agent/daemon/regime.h"
 #include "agent/daemon/weaker.h"
 #include "base/arena.h"
 #include "base/error.h"
@@ -123,6 +124,7 @@ static Regime *describe(struct arena *arena, const SandboxSpec *spec, const stru
         label->reason = (char *)compiled->labels[i].reason;
         ARENA_APPEND(arena, regime->labels, regime->n_labels, label);
     }
+    regime_put_names(arena, regime, &compiled->names);
     return regime;
 }
 

@@ -1,15 +1,9 @@
-/* agent/daemon/compiler.c: start and end the process that reads a policy, and be it. */
+/* agent/daemon/compiler.c: start the process that reads a policy, and be it. */
 #include "agent/daemon/compiler.h"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -20,36 +14,15 @@
 
 enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
 
-int compiler_spawn(struct compiler *compiler, struct error *err)
+int compiler_spawn(struct child *compiler, struct error *err)
 {
-    char name[] = "picketd", flag[] = COMPILER_FLAG;
-    char *const argv[] = { name, flag, NULL }, *const environment[] = { NULL };
-    posix_spawn_file_actions_t actions;
-    int ends[2];
-    pid_t pid;
-
-    if (compiler->channel.fd >= 0)
-        return 0;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_set(err, errno, "cannot make a socket for the policy compiler: %m");
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], COMPILER_FD);
-
     /* That is this very program, even once an upgrade has replaced its file. */
-    const int problem = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, argv, environment);
-
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (problem) {
-        close(ends[0]);
-        return error_set(err, problem, "cannot start the policy compiler: %s", strerror(problem));
-    }
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    *compiler = (struct compiler){ .channel = { .fd = ends[0] }, .pidfd = pidfd_open(pid, 0) };
+    if (compiler->channel.fd < 0 && child_spawn(compiler, "/proc/self/exe", COMPILER_FLAG, err) < 0)
+        return error_within(err, "the policy compiler");
     return 0;
 }
 
-int compiler_ask(struct compiler *compiler, const CompileJob *job, int mount_namespace_fd,
+int compiler_ask(struct child *compiler, const CompileJob *job, int mount_namespace_fd,
                  int network_namespace_fd, struct error *err)
 {
     const int fds[] = { mount_namespace_fd, network_namespace_fd };
@@ -57,18 +30,9 @@ int compiler_ask(struct compiler *compiler, const CompileJob *job, int mount_nam
     if (compiler->channel.fd >= 0 &&
         channel_send_any(compiler->channel.fd, &job->base, fds, COUNT_OF(fds), err) == 0)
         return 0;
-    compiler_end(compiler);
+    child_end(compiler);
     return compiler_spawn(compiler, err)
                ?: channel_send_any(compiler->channel.fd, &job->base, fds, COUNT_OF(fds), err);
-}
-
-void compiler_end(struct compiler *compiler)
-{
-    if (compiler->pidfd >= 0)
-        pidfd_send_signal(compiler->pidfd, SIGKILL, NULL, 0);
-    scope_close(&compiler->pidfd);
-    channel_close(&compiler->channel);
-    *compiler = COMPILER_NONE;
 }
 
 static int become_user(struct channel *channel, const Identity *user, struct error *err)
@@ -90,14 +54,14 @@ static int become_user(struct channel *channel, const Identity *user, struct err
 int compiler_main(void)
 {
     struct arena arena = { 0 };
-    struct channel channel = { .fd = COMPILER_FD };
+    struct channel channel = { .fd = CHILD_FD };
     Compiled compiled = COMPILED__INIT;
     ProtobufCMessage *job = NULL;
     struct error err, unheard;
 
     prctl(PR_SET_NAME, "picketd-compile");
     close_range(STDIN_FILENO, STDERR_FILENO, 0);
-    close_range(COMPILER_FD + 1, ~0U, 0);
+    close_range(CHILD_FD + 1, ~0U, 0);
     if (channel_receive_as(&channel, &arena, &compile_job__descriptor, &job, &err) < 0)
         return EXIT_FAILURE;
     if (become_user(&channel, ((CompileJob *)job)->user, &err) == 0 &&

@@ -27,13 +27,14 @@ struct daemon {
     struct layout layout;
     struct event_base *loop;
     char host[HOST_NAME_MAX + 1];
-    int run_dir_fd, states_fd, init_image_fd;
+    int run_dir_fd, states_fd;
+    int init_image_fd, resolver_image_fd;
 
     CgroupHome *cgroups;
     struct engine *engine;
     struct proof proofs[PROBES];
     ProtobufCBinaryData seccomp, seccomp_no_memfd;
-    struct compiler spare_compiler;
+    struct child spare_compiler;
 
     struct client *clients;
     struct run *runs;
@@ -52,6 +53,9 @@ const struct proof *host_prove(struct daemon *daemon, enum probe probe);
 
 /* Runs every probe again. */
 Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon);
+
+/* Puts the programs that picketd carries within it in sealed files, ready to be executed. */
+int images_open(struct daemon *daemon, struct error *err);
 
 /* One line on stderr. */
 void daemon_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));

@@ -13,7 +13,7 @@
 #include "base/scope.h"
 #include "engine/seccomp.h"
 #include "policy/shortfall.h"
-#include "providers/init_image.h"
+
 #include "sandbox/cgroup.h"
 #include "sandbox/record.h"
 
@@ -83,7 +83,7 @@ int host_open(struct daemon *daemon, struct error *err)
         openat(daemon->run_dir_fd, STATES_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (daemon->states_fd < 0)
         return error_set(err, errno, "cannot open %s/" STATES_DIR ": %m", daemon->layout.run_dir);
-    if (init_image_open(&daemon->init_image_fd, err) < 0 ||
+    if (images_open(daemon, err) < 0 ||
         seccomp_build_filter(&daemon->arena, false, &daemon->seccomp, err) < 0 ||
         seccomp_build_filter(&daemon->arena, true, &daemon->seccomp_no_memfd, err) < 0 ||
         find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0)

@@ -83,14 +83,16 @@ static int start(struct server *server, struct error *err)
 
 static int supervise(bool is_on_demand)
 {
-    struct daemon daemon = { .run_dir_fd = -1, .states_fd = -1, .init_image_fd = -1 };
+    struct daemon daemon = {
+        .run_dir_fd = -1, .states_fd = -1, .init_image_fd = -1, .resolver_image_fd = -1
+    };
     struct server server = {
         .daemon = &daemon, .is_on_demand = is_on_demand, .lock_fd = -1, .socket_fd = -1
     };
     struct error err;
 
     settle_process();
-    daemon.spare_compiler = COMPILER_NONE;
+    daemon.spare_compiler = CHILD_NONE;
 
     const int result = start(&server, &err);
     const bool has_failed = result < 0 && !(result == -EEXIST && is_on_demand);

@@ -25,11 +25,12 @@ struct run *run_new(struct daemon *daemon, SandboxState *state)
                          .state = state,
                          .state_fd = -1,
                          .denials_fd = -1,
-                         .compiler = COMPILER_NONE,
+                         .compiler = CHILD_NONE,
                          .provider = &provider_local,
                          .box = PROVIDER_BOX_NONE,
                          .cgroup = CGROUP_NONE,
-                         .seccomp_fd = -1 };
+                         .seccomp_fd = -1,
+                         .resolver = RUN_RESOLVER_NONE };
     daemon->runs = run;
     return run;
 }
@@ -77,6 +78,7 @@ static void announce(struct run *run)
 static int confine(struct run *run, struct error *err)
 {
     const Compiled *compiled = run->compiled;
+    struct peer *peer = &run->client->peer;
     const bool is_lsm = run->state->regime->engine == ENGINE_KIND__LSM;
     const struct engine_request request = {
         .cgroup = run->cgroup.id,
@@ -89,7 +91,11 @@ static int confine(struct run *run, struct error *err)
 
     if (!is_lsm && engine_attach_inference(run->daemon->engine, err) < 0)
         return error_result(err);
-    return engine_confine(run->daemon->engine, &request, &run->confinement, err);
+    if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)
+        return error_result(err);
+    /* The client's files and not the sandbox's, in which resolv.conf may be the workload's own. */
+    return run_resolver_open(run, MOVE(peer->mount_namespace_fd, -1),
+                             MOVE(peer->network_namespace_fd, -1), err);
 }
 
 static int start(struct run *run, struct error *err)
@@ -204,7 +210,7 @@ static int prepare(struct run *run, struct error *err)
 
     if (run->provider->prepare(&request, &run->box, err) < 0)
         return error_result(err);
-    peer_close(&run->client->peer);
+
     run->phase = RUN_PREPARING;
     run->on_message = daemon_watch(run->daemon, run->box.init.fd, on_init_message, run);
     return 0;
@@ -270,7 +276,7 @@ static void on_compiled(int fd, short what, void *context)
     if (result == -EAGAIN)
         return;
     daemon_unwatch(&run->on_message);
-    compiler_end(&run->compiler);
+    child_end(&run->compiler);
     if (result < 0)
         run_fail(run,
                  "the process that compiles the policy was killed, or ran out of time or memory");
@@ -295,7 +301,7 @@ static int compile(struct run *run, struct error *err)
     job.n_picket_dirs = LAYOUT_PICKET_DIRS;
     job.lsm_problem = lsm->works ? NULL : (char *)lsm->problem.text;
     job.cgroups = daemon->cgroups;
-    run->compiler = MOVE(daemon->spare_compiler, COMPILER_NONE);
+    run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
     if (compiler_ask(&run->compiler, &job, run->client->peer.mount_namespace_fd,
                      run->client->peer.network_namespace_fd, err) < 0)
         return error_result(err);

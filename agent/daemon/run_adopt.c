@@ -27,7 +27,13 @@ static int adopt(struct run *run, struct error *err)
     run->caller_uid = state->user->uid;
     run->table_cells = engine_table(run->confinement).count;
     run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
-    return run->provider->adopt(state->init_pid, &run->box, err);
+    if (run->provider->adopt(state->init_pid, &run->box, err) < 0)
+        return error_result(err);
+    /* Its client's mount namespace is no longer known, so ours stands in for it. */
+    return run_resolver_open(
+        run, open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+        open(arena_printf(&run->arena, "/proc/%d/ns/net", state->init_pid), O_RDONLY | O_CLOEXEC),
+        err);
 }
 
 /* A sandbox whose policy cannot be vouched for is ended. */

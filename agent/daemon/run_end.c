@@ -26,7 +26,7 @@ static void stop_watching(struct run *run)
     daemon_unwatch(&run->on_exit);
     daemon_unwatch(&run->on_seccomp);
     daemon_unwatch(&run->on_retry);
-    compiler_end(&run->compiler);
+    child_end(&run->compiler);
 }
 
 static void discard(struct run *run)
@@ -39,6 +39,7 @@ static void discard(struct run *run)
     if (run->client)
         run->client->run = NULL;
     stop_watching(run);
+    run_resolver_close(&run->resolver);
     run->provider->release(&run->box);
     cgroup_close(&run->cgroup);
     scope_close(&run->seccomp_fd);
@@ -140,11 +141,12 @@ void run_end(struct run *run)
 {
     run->phase = RUN_ENDING;
     stop_watching(run);
-    if (run->cgroup.fd < 0 || !cgroup_is_populated(&run->cgroup)) {
+    if (run->cgroup.fd >= 0 && cgroup_is_populated(&run->cgroup)) {
+        cgroup_kill(&run->cgroup);
+    } else if (run_resolver_finish(run)) {
         finish(run);
         return;
     }
-    cgroup_kill(&run->cgroup);
     run->retry_us = run->retry_us == 0              ? FIRST_RETRY_US
                     : run->retry_us < LAST_RETRY_US ? 2 * run->retry_us
                                                     : run->retry_us;
@@ -162,6 +164,7 @@ void run_tick(struct run *run)
 {
     if (run->phase != RUN_RUNNING)
         return;
+    run_resolver_tick(run);
     if (run->client && !client_is_behind(run->client))
         run_emit_unsent(run);
     if (run->state->deadline_ms && clock_monotonic_ms() > run->state->deadline_ms) {

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "engine/inference.h"
+#include "engine/openings.h"
 #include "engine/seccomp.h"
 #include "sandbox/identity.h"
 
@@ -58,6 +59,16 @@ void run_emit_unsent(struct run *run)
                                             .count = MOVE(run->unsent_count, 0) });
 }
 
+void run_describe_rule(const struct run *run, uint32_t number, struct audit_event *event)
+{
+    const Regime *regime = run->state->regime;
+    const RuleLabel *label = number < regime->n_labels ? regime->labels[number] : NULL;
+
+    event->rule = label ? label->rule : "default";
+    if (!event->reason && label && label->reason[0])
+        event->reason = label->reason;
+}
+
 static bool is_real_denial(struct arena *arena, const struct run *run, struct engine_denial *denial)
 {
     SCOPED(scope_close) const int host_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -76,7 +87,6 @@ static void on_denial(void *owner, const struct engine_denial *recorded)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     struct run *run = owner;
-    const Regime *regime = run->state->regime;
     struct engine_denial denial = *recorded;
     const bool is_inferred = denial.record.attempt.cause == CAUSE_INFERRED;
 
@@ -84,11 +94,15 @@ static void on_denial(void *owner, const struct engine_denial *recorded)
         return;
 
     struct audit_event event = denial_event(&arena, &denial.record, denial.target, denial.to);
-    const uint32_t rule = denial.record.attempt.rule;
-    const RuleLabel *label = rule < regime->n_labels ? regime->labels[rule] : NULL;
+    const struct attempt *attempt = &denial.record.attempt;
 
-    event.rule = label ? label->rule : "default";
-    event.reason = event.reason ?: label && label->reason[0] ? label->reason : NULL;
+    run_describe_rule(run, attempt->rule, &event);
+    if (attempt->op == DENIAL_CONNECT || attempt->op == DENIAL_SEND)
+        event.name =
+            openings_name(&arena, run->daemon->engine, run->confinement, &attempt->endpoint);
+    if (event.name && !event.reason &&
+        names_is_special((const uint8_t *)attempt->endpoint.address_be))
+        event.reason = "special-address";
     event.count = denial.count;
     event.inferred = is_inferred;
     run_emit(run, event);
@@ -109,16 +123,24 @@ static uint32_t status_field(const char *status, const char *name)
     return line ? (uint32_t)strtoul(line + strlen(name), NULL, 0) : 0;
 }
 
-static void describe_thread(struct arena *arena, uint32_t thread, struct audit_event *event)
+void run_describe_thread(struct arena *arena, const struct run *run, uint32_t thread,
+                         struct audit_event *event)
 {
-    char *status = NULL, *exe = arena_alloc(arena, PATH_MAX);
+    SCOPED(scope_close)
+    const int fd = open(arena_printf(arena, "/proc/%u", thread), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char *cgroups = NULL, *status = NULL, *exe = arena_alloc(arena, PATH_MAX);
 
-    if (file_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%u/status", thread), MAX_STATUS_FILE,
-                  &status, NULL) == 0) {
-        event->pid = status_field(status, "\nTgid:");
-        event->ppid = status_field(status, "\nPPid:");
-    }
-    if (readlink(arena_printf(arena, "/proc/%u/exe", thread), exe, PATH_MAX - 1) > 0)
+    event->has_uid = true;
+    event->uid = run->state->user->uid;
+    event->pid = thread;
+    /* If it did not wait, its number may be a stranger's by now. */
+    if (file_read(arena, fd, "cgroup", MAX_STATUS_FILE, &cgroups, NULL) < 0 ||
+        !strstr(cgroups, run->state->id) ||
+        file_read(arena, fd, "status", MAX_STATUS_FILE, &status, NULL) < 0)
+        return;
+    event->pid = status_field(status, "\nTgid:");
+    event->ppid = status_field(status, "\nPPid:");
+    if (readlinkat(fd, "exe", exe, PATH_MAX - 1) > 0)
         event->exe = exe;
 }
 
@@ -140,11 +162,9 @@ void run_on_seccomp(int fd, short what, void *context)
                                  .verdict = EVENT_DENIED,
                                  .target = refusal.call,
                                  .rule = "default",
-                                 .count = 1,
-                                 .has_uid = true,
-                                 .uid = run->state->user->uid };
+                                 .count = 1 };
 
-    describe_thread(&arena, refusal.thread, &event);
+    run_describe_thread(&arena, run, refusal.thread, &event);
     run_emit(run, event);
     seccomp_refuse(fd, &refusal);
 }

@@ -12,6 +12,7 @@
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
+#include "engine/openings.h"
 
 #define LOCK_FILE "picketd.pid"
 
@@ -118,6 +119,7 @@ static void on_tick(int fd, short what, void *context)
         run_tick(run);
     }
     engine_retire_inference(daemon->engine);
+    openings_expire(daemon->engine);
     if (daemon->runs || daemon->clients)
         daemon->last_busy_ms = now_ms;
     else if (server->is_on_demand &&
@@ -173,7 +175,7 @@ void server_close(struct server *server)
     if (has_socket(server))
         unlink(daemon->layout.socket);
     scope_close(&server->socket_fd);
-    compiler_end(&daemon->spare_compiler);
+    child_end(&daemon->spare_compiler);
     while (daemon->runs)
         run_leave(daemon->runs);
     while (daemon->clients)

@@ -15,7 +15,7 @@
 
 #define DETOUR_LINK LAYOUT_INSIDE "/detour"
 
-enum { SHELL_MODE = 0311, EMPTY_MODE = 0555 };
+enum { SHELL_MODE = 0311 };
 
 static int restrict_mount(int fd, unsigned flags, bool read_only, bool no_exec)
 {
@@ -76,8 +76,7 @@ static int fetch(const MountStep *step, bool *has_masks, int *out)
         return *out = new_tmpfs(step->mode);
     case MOUNT_STEP__KIND__SHELL:
         return *out = new_tmpfs(SHELL_MODE);
-    case MOUNT_STEP__KIND__EMPTY:
-        return *out = new_tmpfs(EMPTY_MODE);
+
     default:
         return 0;
     }
@@ -134,7 +133,7 @@ static int seal(const MountStep *step, int mount_fd)
 {
     if (step->kind == MOUNT_STEP__KIND__PRIVATE)
         return restrict_mount(mount_fd, 0, step->read_only, step->no_exec);
-    if (step->kind == MOUNT_STEP__KIND__SHELL || step->kind == MOUNT_STEP__KIND__EMPTY)
+    if (step->kind == MOUNT_STEP__KIND__SHELL)
         return restrict_mount(mount_fd, 0, true, true);
     return 0;
 }

@@ -1,0 +1,245 @@
+/* agent/daemon/run_resolver.c: give a sandbox its resolver, and act on what that reports.
+ *
+ * The sockets are there from the start, and the process is started by the first query. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sched.h>
+
+#include "agent/daemon/regime.h"
+#include "agent/daemon/run.h"
+#include "base/clock.h"
+#include "base/scope.h"
+#include "engine/openings.h"
+#include "protocol/resolver.pb-c.h"
+
+enum { ADDRESS_BYTES = 16, FINISH_PATIENCE_MS = 5000 };
+
+static void stop_watching(struct run_resolver *resolver)
+{
+    daemon_unwatch(&resolver->on_report);
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        daemon_unwatch(&resolver->on_query[i]);
+}
+
+static bool say(const struct run_resolver *resolver, ResolverWord word)
+{
+    return send(resolver->process.channel.fd, &(uint8_t){ word }, 1, MSG_DONTWAIT | MSG_NOSIGNAL) ==
+           1;
+}
+
+static void emit_denial(struct run *run, const ResolverReport *report, uint32_t label,
+                        const char *reason)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct audit_event event = { .kind = EVENT_DNS,
+                                 .op = "resolve",
+                                 .verdict = EVENT_DENIED,
+                                 .target = report->name,
+                                 .reason = reason,
+                                 .count = 1 };
+
+    run_describe_rule(run, label, &event);
+    run_describe_thread(&arena, run,
+                        openings_asker(run->daemon->engine, run->confinement, report->is_tcp,
+                                       (uint16_t)report->port),
+                        &event);
+    run_emit(run, event);
+}
+
+/* The ports come from the rules and not from the report: the resolver is trusted only to say which
+ * addresses a name has. */
+static bool open_addresses(struct run *run, const ResolverReport *report,
+                           const struct name_verdict *verdict)
+{
+    for (size_t i = 0; i < report->n_addresses; i++) {
+        const ProtobufCBinaryData *address = &report->addresses[i]->address;
+
+        if (address->len != ADDRESS_BYTES)
+            return false;
+
+        const struct opening_request request = {
+            address->data, report->name, report->addresses[i]->ttl_s, verdict->opens,
+            names_is_special(address->data) ? 0 : verdict->open_count
+        };
+
+        if (openings_add(run->daemon->engine, run->confinement, &request) < 0) {
+            emit_denial(run, report, 0, "table-full");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool act(struct arena *arena, struct run *run, const ResolverReport *report)
+{
+    const struct name_verdict verdict = names_judge(arena, &run->resolver.rules, report->name);
+
+    if (report->kind == RESOLVER_REPORT__KIND__ANSWER)
+        return verdict.is_allowed && open_addresses(run, report, &verdict);
+    if (report->kind == RESOLVER_REPORT__KIND__DENIED)
+        emit_denial(run, report, verdict.label, NULL);
+    run->resolver.malformed_queries += report->kind == RESOLVER_REPORT__KIND__MALFORMED_QUERY;
+    run->resolver.malformed_replies += report->kind == RESOLVER_REPORT__KIND__MALFORMED_REPLY;
+    return true;
+}
+
+static void on_report(int fd, short what, void *context)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct run *run = context;
+    struct run_resolver *resolver = &run->resolver;
+    ProtobufCMessage *report = NULL;
+    struct error err;
+    const int result = channel_receive_as(&resolver->process.channel, &arena,
+                                          &resolver_report__descriptor, &report, &err);
+
+    (void)fd;
+    (void)what;
+    if (result == -EAGAIN ||
+        (result == 0 &&
+         say(resolver, act(&arena, run, (ResolverReport *)report) ? RESOLVER_WORD__DONE
+                                                                  : RESOLVER_WORD__REFUSED)))
+        return;
+    /* The next tick watches the sockets again, so one that keeps dying cannot keep us busy. */
+    stop_watching(resolver);
+    child_end(&resolver->process);
+    if (resolver->finish_by_ms)
+        run_end(run);
+    else
+        daemon_say("the resolver of sandbox %s has gone, and the next query starts another",
+                   run->state->id);
+}
+
+static void on_query(int fd, short what, void *context)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct run *run = context;
+    struct run_resolver *resolver = &run->resolver;
+    int fds[CHANNEL_MAX_FDS] = { resolver->mount_namespace_fd, resolver->network_namespace_fd };
+    size_t count = 2;
+    struct error err;
+
+    (void)fd;
+    (void)what;
+    stop_watching(resolver);
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        if (resolver->fds[i] >= 0)
+            fds[count++] = resolver->fds[i];
+    if (child_spawn(&resolver->process,
+                    arena_printf(&arena, "/proc/self/fd/%d", run->daemon->resolver_image_fd), NULL,
+                    &err) < 0 ||
+        channel_send_any(resolver->process.channel.fd, &run->state->regime->base, fds, count,
+                         &err) < 0) {
+        daemon_say("sandbox %s has no resolver: %s", run->state->id, err.text);
+        child_end(&resolver->process);
+        return;
+    }
+    resolver->on_report = daemon_watch(run->daemon, resolver->process.channel.fd, on_report, run);
+}
+
+static void watch_sockets(struct run *run)
+{
+    struct run_resolver *resolver = &run->resolver;
+
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS && !resolver->on_report; i++)
+        if (resolver->fds[i] >= 0 && !resolver->on_query[i])
+            resolver->on_query[i] = daemon_watch(run->daemon, resolver->fds[i], on_query, run);
+}
+
+/* -1 where the host lacks that loopback address. Queries of that kind are then refused. */
+static int bind_loopback(enum resolver_socket kind)
+{
+    const bool is_ipv6 = kind == RESOLVER_UDP6 || kind == RESOLVER_TCP6,
+               is_tcp = kind == RESOLVER_TCP4 || kind == RESOLVER_TCP6;
+    const struct sockaddr_in ipv4 = { .sin_family = AF_INET,
+                                      .sin_addr = { htonl(INADDR_LOOPBACK) } };
+    const struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6,
+                                       .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+    SCOPED(scope_close)
+    int fd = socket(is_ipv6 ? AF_INET6 : AF_INET,
+                    (is_tcp ? SOCK_STREAM : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd < 0 ||
+        (is_ipv6 ? bind(fd, (const struct sockaddr *)&ipv6, sizeof(ipv6))
+                 : bind(fd, (const struct sockaddr *)&ipv4, sizeof(ipv4))) < 0 ||
+        (is_tcp && listen(fd, SOMAXCONN) < 0))
+        return -1;
+    return MOVE(fd, -1);
+}
+
+int run_resolver_open(struct run *run, int mount_namespace_fd, int network_namespace_fd,
+                      struct error *err)
+{
+    SCOPED(scope_close) const int own_network_fd = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    struct run_resolver *resolver = &run->resolver;
+
+    resolver->mount_namespace_fd = mount_namespace_fd;
+    resolver->network_namespace_fd = network_namespace_fd;
+    resolver->rules = regime_names(&run->arena, run->state->regime);
+    if (own_network_fd < 0 || setns(network_namespace_fd, CLONE_NEWNET) < 0)
+        return error_set(err, errno, "cannot enter the sandbox's network namespace: %m");
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        resolver->fds[i] = bind_loopback(i);
+    if (setns(own_network_fd, CLONE_NEWNET) < 0)
+        return error_set(err, errno, "cannot leave the sandbox's network namespace: %m");
+    watch_sockets(run);
+    return openings_steer(run->daemon->engine, run->confinement, resolver->fds, err);
+}
+
+static void emit_drops(struct run *run, uint64_t *count, const char *reason)
+{
+    if (*count > 0)
+        run_emit(run,
+                 (struct audit_event){
+                     .kind = EVENT_DNS, .op = "drop", .reason = reason, .count = MOVE(*count, 0) });
+}
+
+static void emit_all_drops(struct run *run)
+{
+    emit_drops(run, &run->resolver.malformed_queries, "malformed-query");
+    emit_drops(run, &run->resolver.malformed_replies, "malformed-reply");
+}
+
+void run_resolver_tick(struct run *run)
+{
+    watch_sockets(run);
+    emit_all_drops(run);
+}
+
+static bool has_queries(const struct run_resolver *resolver)
+{
+    struct pollfd sockets[RESOLVER_SOCKETS];
+
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        sockets[i] = (struct pollfd){ .fd = resolver->fds[i], .events = POLLIN };
+    return poll(sockets, RESOLVER_SOCKETS, 0) > 0;
+}
+
+bool run_resolver_finish(struct run *run)
+{
+    struct run_resolver *resolver = &run->resolver;
+
+    if (resolver->finish_by_ms == 0) {
+        resolver->finish_by_ms = clock_monotonic_ms() + FINISH_PATIENCE_MS;
+        if (!resolver->on_report && has_queries(resolver))
+            on_query(-1, 0, run);
+        if (resolver->on_report)
+            say(resolver, RESOLVER_WORD__FINISH);
+    }
+    if (resolver->on_report && clock_monotonic_ms() < resolver->finish_by_ms)
+        return false;
+    emit_all_drops(run);
+    return true;
+}
+
+void run_resolver_close(struct run_resolver *resolver)
+{
+    stop_watching(resolver);
+    child_end(&resolver->process);
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        scope_close(&resolver->fds[i]);
+    scope_close(&resolver->mount_namespace_fd);
+    scope_close(&resolver->network_namespace_fd);
+    *resolver = RUN_RESOLVER_NONE;
+}

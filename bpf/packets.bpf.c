@@ -1,0 +1,156 @@
+/* bpf/packets.bpf.c: the cgroup programs that judge what no socket call decides. */
+#include "bpf/socket.h"
+
+enum { LOOPBACK_INTERFACE = 1, IPV4_NO_OPTIONS = 0x45, IPV4_HEADER = 20, IPV6_HEADER = 40 };
+enum { TCP_FLAGS_AT = 13, TCP_SYN = 0x02 };
+enum { ASKERS_MAX = 1 << 12 };
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, ASKERS_MAX);
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, struct asker_key);
+    __type(value, __u32);
+} askers SEC(".maps");
+
+/* What follows the IP header; 0 if that is IPv4 options. */
+static __always_inline __u32 packet_protocol(const struct __sk_buff *packet)
+{
+    const __u8 *bytes = (void *)(long)packet->data;
+
+    if (bytes + IPV4_HEADER > (const __u8 *)(long)packet->data_end)
+        return 0;
+    if (bytes[0] >> 4 == 6)
+        return bytes[6];
+    return bytes[0] == IPV4_NO_OPTIONS ? bytes[9] : 0;
+}
+
+/* Returns where the TCP or UDP header starts, or 0. */
+static __always_inline __u32 packet_flow(const struct __sk_buff *packet, struct flow *flow)
+{
+    __u32 addresses[8] = { 0 }, header = IPV6_HEADER;
+    __u16 ports[2] = { 0 };
+
+    flow->protocol = packet_protocol(packet);
+    if (flow->protocol != IPPROTO_TCP && flow->protocol != IPPROTO_UDP)
+        return 0;
+    if (packet->protocol == bpf_htons(0x0800)) {
+        header = IPV4_HEADER;
+        if (bpf_skb_load_bytes(packet, 12, addresses, 2 * sizeof(__u32)))
+            return 0;
+        flow->from = endpoint_ipv4(addresses[0], 0);
+        flow->to = endpoint_ipv4(addresses[1], 0);
+    } else {
+        if (bpf_skb_load_bytes(packet, 8, addresses, sizeof(addresses)))
+            return 0;
+        __builtin_memcpy(flow->from.address_be, addresses, sizeof(flow->from.address_be));
+        __builtin_memcpy(flow->to.address_be, addresses + 4, sizeof(flow->to.address_be));
+    }
+    if (bpf_skb_load_bytes(packet, header, ports, sizeof(ports)))
+        return 0;
+    flow->from.port_be = ports[0];
+    flow->to.port_be = ports[1];
+    return header;
+}
+
+static __always_inline struct socket_owner *packet_owner(struct bpf_sock *socket)
+{
+    struct bpf_sock *full = bpf_sk_fullsock(socket);
+
+    return full ? bpf_sk_storage_get(&owners, full, NULL, 0) : NULL;
+}
+
+/* A host service may have taken over the port since the call was judged. */
+static __always_inline int recheck(struct __sk_buff *packet, __u64 cgroup, const struct flow *flow)
+{
+    const struct sandbox_entry *box = bpf_map_lookup_elem(&sandboxes, &cgroup);
+    __u32 rule = 0;
+
+    if (!box)
+        return SOCKET_REFUSE;
+    if (endpoint_is_loopback(&flow->to) && socket_receiver(packet, cgroup, flow) != RECEIVER_OTHER)
+        return SOCKET_ALLOW;
+    if (socket_may_reach(box, &flow->to, &rule) || peer_awaits_reply(packet, flow))
+        return SOCKET_ALLOW;
+
+    const __u16 op = flow->protocol == IPPROTO_TCP ? DENIAL_CONNECT : DENIAL_SEND;
+
+    return socket_refuse(box, (struct attempt){ .op = op }, &flow->to, rule);
+}
+
+SEC("cgroup_skb/egress")
+int egress(struct __sk_buff *packet)
+{
+    struct bpf_sock *socket = packet->sk;
+    const __u32 protocol = packet_protocol(packet);
+    struct flow flow = { 0 };
+
+    /* IP options and extension headers can route a packet through a host that was never judged. */
+    if (!socket || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
+        return SOCKET_REFUSE;
+    if (protocol == IPPROTO_TCP && socket->state != BPF_TCP_SYN_SENT)
+        return SOCKET_ALLOW;
+
+    const struct socket_owner *owner = packet_owner(socket);
+
+    if (owner && protocol == IPPROTO_TCP && !owner->recheck)
+        return SOCKET_ALLOW;
+    if (!owner || !packet_flow(packet, &flow) || flow.to.port_be == 0)
+        return SOCKET_REFUSE;
+    if (protocol == IPPROTO_UDP && packet->ifindex == LOOPBACK_INTERFACE) {
+        const struct flow reply = { flow.to, flow.from, IPPROTO_UDP };
+
+        /* Writing to itself in a host service's name would make that service a peer to answer. */
+        if (socket_receiver(packet, owner->cgroup, &reply) == RECEIVER_OTHER)
+            return SOCKET_REFUSE;
+    }
+    /* A socket may have had no port yet when its query was steered. */
+    if (flow.to.port_be == owner->resolver_port_be) {
+        const struct asker_key key = { owner->cgroup, flow.from.port_be, protocol, 0 };
+
+        bpf_map_update_elem(&askers, &key, &owner->asker_pid, BPF_ANY);
+    }
+    return owner->recheck ? recheck(packet, owner->cgroup, &flow) : SOCKET_ALLOW;
+}
+
+static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_sock *socket,
+                                          const struct flow *flow, __u32 header)
+{
+    const struct socket_owner *owner = packet_owner(socket);
+    const struct sandbox_entry *box =
+        owner ? bpf_map_lookup_elem(&sandboxes, &owner->cgroup) : NULL;
+    __u8 tcp_flags = 0;
+    __u32 rule = 0;
+
+    if (!box)
+        return SOCKET_REFUSE;
+    if (packet->ingress_ifindex == LOOPBACK_INTERFACE ||
+        table_judge_endpoint(box->table, &flow->to, true, &rule)) {
+        if (flow->protocol == IPPROTO_UDP)
+            peer_note(packet, &flow->from, bpf_ktime_get_boot_ns());
+        return SOCKET_ALLOW;
+    }
+    if (flow->protocol == IPPROTO_UDP && peer_find(packet, &flow->from))
+        return SOCKET_ALLOW;
+    bpf_skb_load_bytes(packet, header + TCP_FLAGS_AT, &tcp_flags, sizeof(tcp_flags));
+    if (flow->protocol == IPPROTO_TCP && !(tcp_flags & TCP_SYN))
+        return SOCKET_REFUSE;
+    return socket_refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule);
+}
+
+SEC("cgroup_skb/ingress")
+int ingress(struct __sk_buff *packet)
+{
+    struct bpf_sock *socket = packet->sk;
+    struct flow flow = { 0 };
+
+    if (!socket)
+        return SOCKET_REFUSE;
+    /* Only listeners and unconnected UDP sockets, which count as closed, hear from strangers. */
+    if (socket->state != BPF_TCP_LISTEN && socket->state != BPF_TCP_CLOSE)
+        return SOCKET_ALLOW;
+
+    const __u32 header = packet_flow(packet, &flow);
+
+    return header ? check_stranger(packet, socket, &flow, header) : SOCKET_REFUSE;
+}

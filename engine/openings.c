@@ -1,0 +1,158 @@
+/* engine/openings.c: a sandbox's resolver as the kernel knows it, and the addresses that it opens.
+ */
+#include "engine/openings.h"
+
+#include <bpf/bpf.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "engine/internal.h"
+
+enum { SWEEP_EVERY_MS = 10000 };
+
+int openings_steer(struct engine *engine, struct confinement *confinement,
+                   const int fds[RESOLVER_SOCKETS], struct error *err)
+{
+    struct sandbox_entry *entry = &confinement->entry;
+    const struct socket_owner owner = { .cgroup = entry->cgroup };
+
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++) {
+        struct sockaddr_in6 bound = { 0 }; /* the port lies at the same place for IPv4 */
+        socklen_t size = sizeof(bound);
+
+        if (fds[i] >= 0 && (getsockname(fds[i], (struct sockaddr *)&bound, &size) < 0 ||
+                            bpf_map_update_elem(engine->owners_fd, &fds[i], &owner, BPF_ANY) < 0))
+            return error_set(err, errno, "cannot mark the resolver's socket: %m");
+        entry->resolver_ports_be[i] = bound.sin6_port;
+    }
+    if (bpf_map_update_elem(engine->sandboxes_fd, &entry->cgroup, entry, BPF_EXIST) < 0)
+        return error_set(err, errno, "cannot tell the kernel of the resolver: %m");
+    return 0;
+}
+
+uint32_t openings_asker(const struct engine *engine, const struct confinement *confinement,
+                        bool is_tcp, uint16_t port)
+{
+    const struct asker_key key = { confinement->entry.cgroup, htons(port),
+                                   is_tcp ? IPPROTO_TCP : IPPROTO_UDP, 0 };
+    uint32_t pid = 0;
+
+    return bpf_map_lookup_elem(engine->askers_fd, &key, &pid) == 0 ? pid : 0;
+}
+
+static uint32_t now_s(void)
+{
+    return (uint32_t)(clock_ns(CLOCK_BOOTTIME) / CLOCK_NS_PER_S);
+}
+
+static struct opening_key key_of(const struct confinement *confinement, const void *address)
+{
+    struct opening_key key = { .cgroup = confinement->entry.cgroup };
+
+    memcpy(key.address_be, address, sizeof(key.address_be));
+    return key;
+}
+
+/* Another name may have opened other ports of the address, each for a time of its own. */
+static bool add_range(struct opening *opening, struct name_ports ports, uint32_t until_s)
+{
+    struct opening_range *end = opening->ranges + opening->range_count, *place = end;
+    const uint32_t now = now_s();
+
+    for (struct opening_range *range = opening->ranges; range < end; range++) {
+        if (range->low == ports.low && range->high == ports.high) {
+            range->until_s = range->until_s > until_s ? range->until_s : until_s;
+            return true;
+        }
+        if (range->until_s <= now)
+            place = range;
+    }
+    if (place == opening->ranges + OPENING_RANGES)
+        return false;
+    opening->range_count += place == end;
+    *place = (struct opening_range){ ports.low, ports.high, until_s };
+    return true;
+}
+
+static bool has_room(struct engine *engine, struct confinement *confinement, bool is_bare)
+{
+    if (confinement->opening_count >= OPENINGS_PER_SANDBOX && confinement->bare_opening_count > 0 &&
+        !is_bare)
+        openings_sweep(engine, confinement);
+    return confinement->opening_count < OPENINGS_PER_SANDBOX;
+}
+
+int openings_add(struct engine *engine, struct confinement *confinement,
+                 const struct opening_request *request)
+{
+    const struct opening_key key = key_of(confinement, request->address);
+    const uint32_t until_s =
+        now_s() + (request->ttl_s < OPENINGS_MAX_TTL_S ? request->ttl_s : OPENINGS_MAX_TTL_S) +
+        OPENINGS_GRACE_S + 1;
+    const bool is_bare = request->port_count == 0;
+    struct opening opening = { 0 };
+    const bool is_new = bpf_map_lookup_elem(engine->openings_fd, &key, &opening) < 0;
+
+    if (is_new && !has_room(engine, confinement, is_bare))
+        return is_bare ? 0 : -ENOSPC;
+    for (size_t i = 0; i < request->port_count; i++)
+        if (!add_range(&opening, request->ports[i], until_s))
+            return -ENOSPC;
+    opening.until_s = opening.until_s > until_s ? opening.until_s : until_s;
+    snprintf(opening.name, sizeof(opening.name), "%s", request->name);
+    if (bpf_map_update_elem(engine->openings_fd, &key, &opening, BPF_ANY) < 0)
+        return is_bare ? 0 : -ENOSPC;
+    confinement->opening_count += is_new;
+    confinement->bare_opening_count += is_new && is_bare;
+    return 0;
+}
+
+const char *openings_name(struct arena *arena, const struct engine *engine,
+                          const struct confinement *confinement, const struct endpoint *endpoint)
+{
+    const struct opening_key key = key_of(confinement, endpoint->address_be);
+    struct opening opening;
+
+    if (confinement->opening_count == 0 ||
+        bpf_map_lookup_elem(engine->openings_fd, &key, &opening) < 0)
+        return NULL;
+    return arena_strndup(arena, opening.name, sizeof(opening.name));
+}
+
+static bool is_kept(struct engine *engine, const struct opening_key *key,
+                    const struct confinement *crowded)
+{
+    struct confinement *confinement = confinement_of(engine, key->cgroup);
+    struct opening opening;
+
+    if (!confinement || bpf_map_lookup_elem(engine->openings_fd, key, &opening) < 0 ||
+        opening.until_s <= now_s() || (confinement == crowded && opening.range_count == 0))
+        return false;
+    confinement->opening_count++;
+    confinement->bare_opening_count += opening.range_count == 0;
+    return true;
+}
+
+void openings_sweep(struct engine *engine, const struct confinement *crowded)
+{
+    struct opening_key key, next;
+
+    for (struct confinement *each = engine->confinements; each; each = each->next)
+        each->opening_count = each->bare_opening_count = 0;
+    for (bool has_more = bpf_map_get_next_key(engine->openings_fd, NULL, &key) == 0; has_more;
+         key = next) {
+        has_more = bpf_map_get_next_key(engine->openings_fd, &key, &next) == 0;
+        if (!is_kept(engine, &key, crowded))
+            bpf_map_delete_elem(engine->openings_fd, &key);
+    }
+    engine->openings_swept_ms = clock_monotonic_ms();
+}
+
+void openings_expire(struct engine *engine)
+{
+    if (engine->confinements && clock_monotonic_ms() - engine->openings_swept_ms >= SWEEP_EVERY_MS)
+        openings_sweep(engine, NULL);
+}

@@ -1,0 +1,45 @@
+/* policy/hosts.c: the names in a root's /etc/hosts. */
+#include "policy/hosts.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "policy/resolve.h"
+
+enum { MAX_FILE = 64 << 20, IPV4_AT = 12 };
+
+#define BLANKS " \t\r"
+
+static void add_line(struct arena *arena, char *line, struct hosts *hosts)
+{
+    struct host host = { .address = { [10] = 0xff, 0xff } };
+    char *rest = NULL;
+    const char *address = strtok_r(strsep(&line, "#"), BLANKS, &rest);
+
+    if (!address || (inet_pton(AF_INET, address, host.address + IPV4_AT) != 1 &&
+                     inet_pton(AF_INET6, address, host.address) != 1))
+        return;
+    for (char *name; (name = strtok_r(NULL, BLANKS, &rest));) {
+        for (char *at = name; *at; at++)
+            *at = (char)(*at == '.' && !at[1] ? '\0' : tolower((unsigned char)*at));
+        host.name = name;
+        ARENA_APPEND(arena, hosts->items, hosts->count, host);
+    }
+}
+
+struct hosts hosts_read(struct arena *arena, int root_fd)
+{
+    struct hosts hosts = { 0 };
+    char *rest = NULL;
+
+    add_line(arena, arena_strdup(arena, "127.0.0.1 localhost"), &hosts);
+    add_line(arena, arena_strdup(arena, "::1 localhost"), &hosts);
+    file_read(arena, root_fd, resolve_path(arena, root_fd, HOSTS_PATH, true).path + 1, MAX_FILE,
+              &rest, NULL);
+    for (char *line; (line = strsep(&rest, "\n"));)
+        add_line(arena, line, &hosts);
+    return hosts;
+}

@@ -1,0 +1,47 @@
+/* policy/names.h: which host names may be looked up, and which ports their answers open.
+ *
+ * A name is in lower case with no final dot, and its dots all part labels. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct arena;
+
+struct name_ports {
+    uint16_t low, high;
+};
+
+struct name_rule {
+    const char *name; /* "" for the entry "*" */
+    bool is_wildcard, denies;
+    struct name_ports ports;
+    uint32_t label;
+};
+
+struct name_rules {
+    struct name_rule *items;
+    size_t count;
+};
+
+struct name_verdict {
+    bool is_allowed;
+    uint32_t label; /* of the rule that decided; 0 if none allows it */
+    /* In order and apart. What "*" allows is not among them: that is open to every address. */
+    struct name_ports *opens;
+    size_t open_count;
+};
+
+/* A name is allowed if any port is. But a deny that overlaps "*" can only be kept by not resolving.
+ */
+struct name_verdict names_judge(struct arena *arena, const struct name_rules *rules,
+                                const char *name);
+
+struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
+                                     const char *name, uint16_t port);
+
+bool names_match(const struct name_rule *rule, const char *name);
+
+/* Whether it is an address that no answer opens, since whoever controls a name's records could aim
+ * it at the host's own services or a cloud's credentials. IPv4 is ::ffff:a.b.c.d. */
+bool names_is_special(const uint8_t address[16]);
