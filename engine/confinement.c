@@ -95,6 +95,9 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
 
     if (request->table.count <= TABLE_COLUMN_VERDICT || request->table.count > TABLE_MAX_CELLS)
         return error_set(err, EINVAL, "the compiled policy has an impossible size");
+    if (((entry.flags & SANDBOX_LSM) && engine_attach_lsm(engine, err) < 0) ||
+        ((entry.flags & SANDBOX_INFERRED) && engine_attach_inference(engine, err) < 0))
+        return error_result(err);
     if (getrandom(&entry.seed, sizeof(entry.seed), 0) < 0)
         return error_set(err, errno, "cannot get random bytes: %m");
     if (find_slot(engine, &entry.slot, err) < 0 ||

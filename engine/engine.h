@@ -41,20 +41,16 @@ void engine_unpin(const char *run_dir);
 
 const char *engine_pin_dir(const struct engine *engine);
 
-/* Attaches the LSM programs, unless they are attached. That proves nothing: see probe.h. */
-int engine_attach_lsm(struct engine *engine, struct error *err);
-
-/* Does nothing while a confinement needs them. */
+/* Takes the LSM programs away again, unless a confinement needs them. */
 void engine_detach_lsm(struct engine *engine);
 
-/* The tracepoint behind inferred events costs every system call on the host a little, so it is
- * detached again, by calling engine_retire_inference() now and then, once it has had no use for
- * ENGINE_INFERENCE_IDLE_MS. */
+/* The tracepoint behind inferred events costs every system call on the host a little. Called now
+ * and then, this detaches it once it has had no use for ENGINE_INFERENCE_IDLE_MS. */
 enum { ENGINE_INFERENCE_IDLE_MS = 30000 };
-int engine_attach_inference(struct engine *engine, struct error *err);
 void engine_retire_inference(struct engine *engine);
 
-/* Fills the table, and only then publishes it. From its return, the policy is in force. */
+/* Attaches the programs that the flags call for, fills the table, and only then publishes it. From
+ * its return the policy is in force, provided that the kernel runs those programs: see probe.h. */
 int engine_confine(struct engine *engine, const struct engine_request *request,
                    struct confinement **out, struct error *err);
 

@@ -26,6 +26,10 @@ struct engine {
     uint64_t inference_used_ms; /* 0 once it is known to be detached */
 };
 
+/* Each does nothing if it has been done. */
+int engine_attach_lsm(struct engine *engine, struct error *err);
+int engine_attach_inference(struct engine *engine, struct error *err);
+
 int denials_open(struct engine *engine, struct error *err);
 void denials_close(struct engine *engine);
 

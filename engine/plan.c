@@ -110,7 +110,11 @@ static void redirect(struct planner *planner, const struct redirection *redirect
     const char *private_path = path_join(planner->arena, LAYOUT_INSIDE_HOME, redirection->usual);
     const struct table_verdict verdict = table_judge(&planner->request->compiled->table, usual);
 
-    if (table_allows(&verdict, redirection->needed) ||
+    /* A throw-away home will do for anything but the user's name. */
+    const bool is_lost = redirection->form == FORM_FIXED_FILE &&
+                         policy_is_private(planner->request->compiled, usual);
+
+    if ((table_allows(&verdict, redirection->needed) && !is_lost) ||
         environment_get(&planner->environment, redirection->variable) ||
         environment_denies(planner->request->policy, redirection->variable))
         return;

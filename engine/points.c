@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/mounts.h"
 #include "policy/pattern.h"
 #include "policy/resolve.h"
 #include "policy/scan.h"
@@ -29,6 +30,7 @@ struct collector {
     int root_fd;
     struct points points;
     struct policy_words own_grants; /* the literal prefixes of the grants that are not the base's */
+
     struct tree *trees;
     size_t tree_count;
 };
@@ -118,18 +120,26 @@ static int compare_trees(const void *left, const void *right)
     return path_compare(a->path, b->path) ?: (a->depth < b->depth) - (a->depth > b->depth);
 }
 
-static bool reaches(const struct collector *collector, const struct tree *outer,
-                    const struct tree *inner)
+static bool lies_between(const struct policy_words *paths, const struct tree *outer,
+                         const struct tree *inner)
 {
-    const struct policy_words *windows = &collector->compiled->windows;
+    for (size_t i = 0; i < paths->count; i++)
+        if (path_is_within(inner->path, paths->items[i]) &&
+            !path_is_within(outer->path, paths->items[i]))
+            return true;
+    return false;
+}
+
+static bool reaches(const struct collector *collector, const struct scan *scan,
+                    const struct tree *outer, const struct tree *inner)
+{
 
     if (!outer || !path_is_within(inner->path, outer->path))
         return false;
-    /* A scan stops at a private directory. */
-    for (size_t i = 0; i < windows->count; i++)
-        if (path_is_within(inner->path, windows->items[i]) &&
-            !path_is_within(outer->path, windows->items[i]))
-            return false;
+    /* A scan stops at a private directory, and at one that it cannot list. */
+    if (lies_between(&collector->compiled->windows, outer, inner) ||
+        lies_between(&scan->closed, outer, inner))
+        return false;
     return outer->depth == UINT_MAX || strcmp(outer->path, inner->path) == 0;
 }
 
@@ -147,7 +157,8 @@ static void add_matches(struct collector *collector)
     for (const struct tree *tree = collector->trees;
          tree < collector->trees + collector->tree_count; tree++) {
         must_finish |= tree->must_finish;
-        if (reaches(collector, last, tree) || policy_is_private(collector->compiled, tree->path))
+        if (reaches(collector, &scan, last, tree) ||
+            policy_is_private(collector->compiled, tree->path))
             continue;
         scan_tree(&scan, tree->path, tree->depth);
         last = tree;
@@ -179,6 +190,27 @@ static void add_sockets(struct collector *collector)
 
         if (resolve_stat(collector->root_fd, path, &st) == 0 && S_ISSOCK(st.st_mode))
             add(collector, path, POINT_CLOSED);
+    }
+}
+
+/* A Landlock grant is of a directory and not of its path, while a mask is of one path. So the masks
+ * in a granted tree could be passed by way of a bind mount that shows it elsewhere. The points must
+ * be in order, which shows whether a tree has any beneath it. */
+static void add_aliases(struct collector *collector)
+{
+    const struct mounts mounts = mounts_read(collector->arena, collector->root_fd);
+
+    for (size_t i = 0, count = collector->points.count; i + 1 < count; i++) {
+        const char *path = collector->points.items[i].path;
+        const struct table_verdict verdict = table_judge(&collector->compiled->table, path);
+
+        if (!path_is_within(collector->points.items[i + 1].path, path) ||
+            !table_allows(&verdict, TABLE_READ) || policy_is_private(collector->compiled, path))
+            continue;
+
+        const struct policy_words aliases = mounts_aliases(collector->arena, &mounts, path);
+
+        add_all(collector, &aliases, POINT_SHELL);
     }
 }
 
@@ -230,9 +262,17 @@ struct points points_collect(struct arena *arena, const struct plan_request *req
         add_rules(&collector, false);
         add_rules(&collector, true);
         add_matches(&collector);
+
         if (landlock_abi() < LANDLOCK_ABI_SOCKET_PATHS)
             add_sockets(&collector);
     }
     sort_and_merge(&collector);
+
+    const size_t count = collector.points.count;
+
+    if (request->landlock)
+        add_aliases(&collector);
+    if (collector.points.count > count)
+        sort_and_merge(&collector);
     return collector.points;
 }

@@ -140,10 +140,7 @@ int probe_run(struct engine *engine, const CgroupHome *home, enum probe probe, s
 {
     SCOPED(scope_close) int ruleset_fd = -1;
 
-    if (probe == PROBE_LSM && engine_attach_lsm(engine, err) < 0)
-        return error_result(err);
-    if (probe == PROBE_LANDLOCK &&
-        (landlock_create(&ruleset_fd, err) < 0 || engine_attach_inference(engine, err) < 0))
+    if (probe == PROBE_LANDLOCK && landlock_create(&ruleset_fd, err) < 0)
         return error_result(err);
     return run_trial(engine, home, &trials[probe], ruleset_fd, err);
 }

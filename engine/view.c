@@ -28,7 +28,7 @@ struct frame {
     const char *path;
     const char *mount; /* the nearest mount point of ours */
     enum content content;
-    bool read_only, no_exec;
+    bool read_only, no_exec, no_devices;
     bool read, write, exec; /* what Landlock grants */
 };
 
@@ -178,9 +178,8 @@ static void add_stubs(struct view *view, const struct point *shell, const char *
 
 static void hide(struct view *view, struct frame *frame, const struct point *point)
 {
-    const bool is_shell = S_ISDIR(point->mode) && !(point->traits & POINT_CLOSED) &&
-                          ((point->traits & (POINT_WINDOW | POINT_SHELL)) ||
-                           leads_somewhere(view, point, point->path));
+    const bool is_shell = S_ISDIR(point->mode) && ((point->traits & (POINT_WINDOW | POINT_SHELL)) ||
+                                                   leads_somewhere(view, point, point->path));
     MountStep *step = is_shell
                           ? mount_at(view, frame, point, MOUNT_STEP__KIND__SHELL, CONTENT_SHELL)
                           : mount_at(view, frame, point, MOUNT_STEP__KIND__MASK, CONTENT_MASKED);
@@ -194,15 +193,20 @@ static void hide(struct view *view, struct frame *frame, const struct point *poi
 static void show(struct view *view, struct frame *frame, const struct point *point,
                  struct wish wish)
 {
-    set_flags(view, frame, mount_at(view, frame, point, MOUNT_STEP__KIND__SHOW, CONTENT_HOST),
-              wish);
+    MountStep *step = mount_at(view, frame, point, MOUNT_STEP__KIND__SHOW, CONTENT_HOST);
+
+    set_flags(view, frame, step, wish);
+    /* A read-only mount does not keep a device from being written. */
+    frame->no_devices = frame->write && !wish.write;
+    step->no_devices = frame->no_devices;
 }
 
 static void place_among_host(struct view *view, struct frame *frame, const struct point *point,
                              struct wish wish)
 {
     /* A device is written whatever its mount says, and its mode had better not be. */
-    const bool writes_mount = wish.write && !S_ISCHR(point->mode) && !S_ISBLK(point->mode);
+    const bool is_device = S_ISCHR(point->mode) || S_ISBLK(point->mode);
+    const bool writes_mount = wish.write && (!is_device || frame->no_devices);
     const bool may_be_code = S_ISDIR(point->mode) || S_ISREG(point->mode);
 
     if (!view->request->landlock || point->mode == 0)

@@ -1,6 +1,7 @@
 /* policy/draft.h: a policy on its way to being compiled. Private to the compiler's files. */
 #pragma once
 #include "policy/compile.h"
+#include "policy/mounts.h"
 #include "policy/resolve.h"
 
 /* One spelling of a rule's pattern, with its literal prefix looked up. */
@@ -30,7 +31,8 @@ struct draft {
 
     struct draft_grant *grants;
     size_t grant_count;
-    struct table writable; /* built when first needed */
+    struct table writable; /* these two are filled when first needed */
+    struct mounts mounts;
 };
 
 /* A label for a rule that the policy states, and one for a rule that is built in. */

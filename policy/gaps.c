@@ -27,12 +27,12 @@ static void add_shortfall(struct survey *survey, enum shortfall_kind kind, uint3
     ARENA_APPEND(survey->arena, survey->gaps.shortfalls, survey->gaps.shortfall_count, shortfall);
 }
 
-static void add_note(struct survey *survey, uint32_t label, const char *text)
+static void add_note(struct survey *survey, uint32_t label, bool is_warning, const char *text)
 {
     const struct compile_label *about = &survey->compiled->labels[label];
     const struct compile_note note = { about->origin,
                                        arena_printf(survey->arena, "%s: %s", about->written, text),
-                                       false };
+                                       is_warning };
 
     if (survey->is_named[label])
         return;
@@ -64,14 +64,16 @@ static void survey_grant(struct survey *survey, const struct rule *rule, const c
     struct stat st;
 
     if (is_glob)
-        add_note(survey, rule->label,
+        add_note(survey, rule->label, false,
                  "under landlock it grants only the matches that exist at the start");
-    else if (is_missing(survey, prefix))
-        add_note(survey, rule->label,
-                 "under landlock it grants nothing unless it exists at the start");
+    else if (is_missing(survey, prefix) && !can_be_created(survey, prefix) &&
+             !policy_is_private(survey->compiled, prefix))
+        add_note(survey, rule->label, rule->kind == RULE_READ_WRITE || rule->kind == RULE_NET_ALLOW,
+                 "under landlock it grants nothing, because it does not exist at the start; create "
+                 "it first");
     else if (rule->kind == RULE_READ_WRITE && resolve_stat(survey->root_fd, prefix, &st) == 0 &&
              S_ISREG(st.st_mode))
-        add_note(survey, rule->label,
+        add_note(survey, rule->label, false,
                  "under landlock a single file can be written, but not replaced or removed");
 }
 
@@ -94,9 +96,11 @@ static void survey_rule(struct survey *survey, const struct rule *rule,
     } else if (effect->protects && (is_glob || can_be_created(survey, prefix))) {
         add_shortfall(survey, was_glob ? SHORTFALL_READ_ONLY_GLOBS : SHORTFALL_READ_ONLY_MISSING,
                       rule->label);
+    } else if (rule->kind == RULE_EXEC_DENY && !is_glob && can_be_created(survey, prefix)) {
+        add_shortfall(survey, SHORTFALL_BLOCKED_MISSING, rule->label);
     } else if (rule->kind == RULE_EXEC_DENY || rule->kind == RULE_NAME_DENY) {
-        survey->has_denied_names |= is_glob || is_missing(survey, prefix);
-    } else if (effect->grants) {
+        survey->has_denied_names |= is_glob;
+    } else if (effect->grants || rule->kind == RULE_NET_ALLOW) {
         survey_grant(survey, rule, prefix, is_glob);
     }
 }

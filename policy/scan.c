@@ -27,14 +27,14 @@ static bool is_skipped(const struct scan *scan, const char *path)
     return path_is_within(path, "/proc");
 }
 
-/* Its owner could open it up again from inside, so an earlier run may have closed it to hide what
- * is there from this scan. */
+/* A match in it can be reached by name, if it can be passed through. So can one that an earlier run
+ * hid from this scan, by closing a directory that the next can open up again. */
 static void note_if_closed(struct scan *scan, const char *path)
 {
     struct stat st;
 
     if (resolve_stat(scan->root_fd, path, &st) == 0 && S_ISDIR(st.st_mode) &&
-        st.st_uid == geteuid() && (st.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
+        (st.st_uid == geteuid() || faccessat(scan->root_fd, path + 1, X_OK, AT_EACCESS) == 0))
         ARENA_APPEND(scan->arena, scan->closed.items, scan->closed.count, path);
 }
 

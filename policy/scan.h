@@ -12,7 +12,7 @@ struct scan {
     struct policy_words skipped; /* directories not to enter */
 
     struct policy_words finds;
-    struct policy_words closed; /* the user's own directories that could not be searched */
+    struct policy_words closed; /* directories that could not be listed, but could be entered */
     size_t entries;
     bool hit_limit;
 };

@@ -35,7 +35,8 @@ static const struct shortfall_info infos[SHORTFALL_KINDS] = {
                                    USE_LSM },
     [SHORTFALL_UNIX_SOCKETS] = { "unix-sockets", true,
                                  "outside Unix sockets can be reached if they are bound after the "
-                                 "start (before Landlock ABI 9) or are abstract (before ABI 6)",
+                                 "start (before Landlock ABI 9) or are abstract (before ABI 6); "
+                                 "and a FIFO in a read-only part of a writable tree can be written",
                                  USE_LSM },
     [SHORTFALL_LIBRARY_PROGRAMS] = { "library-programs", true,
                                      "a program that lies in a library directory can be run "

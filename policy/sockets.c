@@ -2,20 +2,15 @@
  *
  * Each is added twice: for its path in the sandbox, which `explain` and the landlock engine go by,
  * and for its device and its path there, which is all that the kernel's hook can know. */
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/path.h"
 #include "base/scope.h"
 #include "policy/draft.h"
 #include "policy/net_key.h"
 #include "policy/pattern.h"
-
-enum { MAX_MOUNT_LIST = 64 << 20, DECIMAL = 10, OCTAL = 8, ESCAPE_DIGITS = 3 };
 
 static const struct power {
     const char *path_glob, *power;
@@ -36,55 +31,21 @@ static const struct power {
     { "*/.X11-unix/*", "control of the desktop" },
 };
 
-/* The kernel writes a blank or a backslash in a mount's path as three octal digits. */
-static char *unescape(struct arena *arena, const char *field)
-{
-    char *text = arena_alloc(arena, strlen(field) + 1);
-
-    for (char *end = text; *field; end++) {
-        const bool is_escape = field[0] == '\\' && strlen(field) > ESCAPE_DIGITS;
-
-        *end =
-            (char)(is_escape ? strtol(arena_strndup(arena, field + 1, ESCAPE_DIGITS), NULL, OCTAL)
-                             : *field);
-        field += is_escape ? 1 + ESCAPE_DIGITS : 1;
-    }
-    return text;
-}
-
-/* The pattern for a real path as the hook spells it, or NULL. A line of mountinfo starts with the
- * mount's id, its parent's, major:minor, the directory that is mounted, and where. */
+/* The pattern for a real path as the hook spells it, or NULL. */
 static const char *device_pattern(struct draft *draft, const char *path)
 {
-    struct arena *arena = draft->arena;
-    const int root_fd = draft->site->root_fd;
-    char *rest = NULL;
-    struct statx st;
+    const char *inner = NULL;
 
-    if (statx(root_fd, resolve_existing(arena, root_fd, path) + 1,
-              AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &st) < 0 ||
-        file_read(arena, root_fd, "proc/self/mountinfo", MAX_MOUNT_LIST, &rest, NULL) < 0)
+    if (draft->mounts.count == 0)
+        draft->mounts = mounts_read(draft->arena, draft->site->root_fd);
+
+    const struct mounts_entry *mount = mounts_locate(draft->arena, &draft->mounts, path, &inner);
+
+    if (!mount)
         return NULL;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        const char *id = strsep(&line, " "), *parent = strsep(&line, " ");
-        const char *major = strsep(&line, ":"), *minor = strsep(&line, " ");
-        const char *mounted = strsep(&line, " "), *point = strsep(&line, " ");
-
-        if (!parent || !point || strtoull(id, NULL, DECIMAL) != st.stx_mnt_id)
-            continue;
-        point = unescape(arena, point);
-        if (!path_is_within(path, point))
-            break;
-
-        const char *beneath = path + strlen(point);
-
-        return arena_printf(
-            arena, "%s%s",
-            net_key_of_device(arena, strtoul(major, NULL, DECIMAL), strtoul(minor, NULL, DECIMAL)),
-            pattern_escape(
-                arena, path_join(arena, unescape(arena, mounted), beneath + (*beneath == '/'))));
-    }
-    return NULL;
+    return arena_printf(draft->arena, "%s%s",
+                        net_key_of_device(draft->arena, mount->major, mount->minor),
+                        pattern_escape(draft->arena, inner));
 }
 
 static void warn_of_power(struct draft *draft, const struct policy_net *entry, const char *real,

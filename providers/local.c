@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "providers/provider.h"
+#include "sandbox/namespace.h"
 
 /* Runs in the child. The sandbox sees the files and the network that its client sees. Every
  * descriptor given is above INIT_SUPERVISOR_FD, which the supervisor keeps occupied. */
@@ -17,8 +18,7 @@ static void become_init(const struct provider_request *request, int supervisor_f
     sigset_t none;
 
     sigemptyset(&none);
-    if (setns(request->mount_namespace_fd, CLONE_NEWNS) < 0 ||
-        setns(request->network_namespace_fd, CLONE_NEWNET) < 0 ||
+    if (namespace_enter(request->mount_namespace_fd, request->network_namespace_fd) < 0 ||
         dup2(supervisor_fd, INIT_SUPERVISOR_FD) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         return;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

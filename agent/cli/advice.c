@@ -128,6 +128,9 @@ static char *reading_line(struct arena *arena, const struct advice_context *cont
 /* Landlock grants only what exists, and adding or removing a name is its directory's right. */
 static bool needs_directory(const struct audit_event *denial)
 {
+    /* But only a rule for the protected file itself lifts a precaution. */
+    if (is(denial->reason, "precaution") && !is(denial->op, "create"))
+        return false;
     return is(denial->engine, "landlock") && !is(denial->op, "write") && !is(denial->op, "setattr");
 }
 

@@ -75,6 +75,7 @@ static void keep(struct denials *denials, const struct audit_event *event)
                                        .op = copy_text(arena, event->op),
                                        .target = copy_text(arena, event->target),
                                        .to = copy_text(arena, event->to),
+                                       .name = copy_text(arena, event->name),
                                        .rule = copy_text(arena, event->rule),
                                        .reason = copy_text(arena, event->reason),
                                        .engine = copy_text(arena, event->engine),

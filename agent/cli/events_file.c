@@ -4,16 +4,20 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "agent/cli/account.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "policy/policy.h"
+#include "policy/resolve.h"
 
 enum { WRITE_FLAGS = O_WRONLY | O_NOCTTY, PRIVATE_MODE = 0600, DECIMAL = 10 };
 
@@ -77,18 +81,19 @@ static bool is_policy_source(const struct policy *policy, const struct stat *fil
 
 /* Root follows a link only to a stream: an earlier sandbox may have planted the link, to have some
  * other file emptied. */
-static int open_existing(const char *name, const struct policy *policy, int *out_fd,
+static int open_existing(int dir_fd, const char *name, const struct policy *policy, int *out_fd,
                          struct error *err)
 {
     const bool is_root = geteuid() == 0;
     struct stat status;
 
-    *out_fd = open(name, WRITE_FLAGS | O_CLOEXEC | (is_root ? O_NOFOLLOW : O_CREAT), PRIVATE_MODE);
+    *out_fd = openat(dir_fd, name, WRITE_FLAGS | O_CLOEXEC | (is_root ? O_NOFOLLOW : O_CREAT),
+                     PRIVATE_MODE);
 
     const bool is_link = *out_fd < 0 && errno == ELOOP;
 
     if (is_link)
-        *out_fd = open(name, WRITE_FLAGS | O_CLOEXEC);
+        *out_fd = openat(dir_fd, name, WRITE_FLAGS | O_CLOEXEC);
     if (*out_fd < 0 || fstat(*out_fd, &status) < 0)
         return error_set(err, errno, "%s%m", is_link ? "it is a symlink: " : "");
     if (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))
@@ -102,15 +107,42 @@ static int open_existing(const char *name, const struct policy *policy, int *out
     return 0;
 }
 
-static int open_named(struct arena *arena, const char *name, const struct policy *policy,
-                      int *out_fd, struct error *err)
+/* For the same reason, root follows no link on the way that a sandbox could have made. */
+static int open_directory(struct arena *arena, const SandboxSpec *spec, const char *path,
+                          int *out_fd, struct error *err)
 {
-    *out_fd = open(name, WRITE_FLAGS | O_CLOEXEC | O_CREAT | O_EXCL, PRIVATE_MODE);
+    SCOPED(scope_close) const int root_fd = open("/", O_PATH | O_CLOEXEC);
+    const struct resolution found = resolve_path(arena, root_fd, path, true);
+    const struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                                  .resolve = geteuid() == 0 ? RESOLVE_NO_SYMLINKS : 0 };
+    struct stat link;
+
+    for (size_t i = 0; geteuid() == 0 && i < found.link_count; i++)
+        if (resolve_stat(root_fd, found.links[i].path, &link) < 0 || link.st_uid != 0 ||
+            path_is_within(found.links[i].path, spec->workspace))
+            return error_set(
+                err, ELOOP,
+                "%s is a symlink, which root does not follow; name the directory itself",
+                found.links[i].path);
+    *out_fd = (int)syscall(SYS_openat2, AT_FDCWD, found.link_count > 0 ? found.path : path, &how,
+                           sizeof(how));
+    return *out_fd < 0 ? error_set(err, errno, "%m") : 0;
+}
+
+static int open_named(struct arena *arena, const SandboxSpec *spec, const char *given,
+                      const struct policy *policy, int *out_fd, struct error *err)
+{
+    const char *path = path_join(arena, spec->directory, given), *name = basename(path);
+    SCOPED(scope_close) int dir_fd = -1;
+
+    if (open_directory(arena, spec, path_parent(arena, path), &dir_fd, err) < 0)
+        return error_result(err);
+    *out_fd = openat(dir_fd, name, WRITE_FLAGS | O_CLOEXEC | O_CREAT | O_EXCL, PRIVATE_MODE);
     if (*out_fd >= 0)
         return give_to_sudo_user(arena, *out_fd, err);
     if (errno != EEXIST)
         return error_set(err, errno, "%m");
-    return open_existing(name, policy, out_fd, err);
+    return open_existing(dir_fd, name, policy, out_fd, err);
 }
 
 static int find_path(struct arena *arena, int fd, const char **out, struct error *err)
@@ -128,15 +160,15 @@ static int find_path(struct arena *arena, int fd, const char **out, struct error
     return 0;
 }
 
-int events_file_open(struct arena *arena, const char *name, const struct policy *policy,
-                     struct events_file *out, struct error *err)
+int events_file_open(struct arena *arena, const SandboxSpec *spec, const char *name,
+                     const struct policy *policy, struct events_file *out, struct error *err)
 {
     const int inherited = inherited_fd(name);
     const bool command_has_it = inherited >= 0 && inherited <= STDERR_FILENO;
     SCOPED(scope_close) int fd = -1;
     const char *path = NULL;
-    const int opened =
-        inherited >= 0 ? share(inherited, &fd, err) : open_named(arena, name, policy, &fd, err);
+    const int opened = inherited >= 0 ? share(inherited, &fd, err)
+                                      : open_named(arena, spec, name, policy, &fd, err);
 
     if (opened < 0 || (!command_has_it && find_path(arena, fd, &path, err) < 0))
         return error_within(err, "cannot write events to %s", name);

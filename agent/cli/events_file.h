@@ -2,6 +2,8 @@
 #pragma once
 #include <stdbool.h>
 
+#include "sandbox/spec.pb-c.h"
+
 struct arena;
 struct error;
 struct policy;
@@ -15,8 +17,8 @@ struct events_file {
 };
 
 /* Opens it empty. One of the policy's own files is refused. */
-int events_file_open(struct arena *arena, const char *name, const struct policy *policy,
-                     struct events_file *out, struct error *err);
+int events_file_open(struct arena *arena, const SandboxSpec *spec, const char *name,
+                     const struct policy *policy, struct events_file *out, struct error *err);
 
 /* Fails at most once: after that, lines are dropped. */
 int events_file_write(struct events_file *file, const char *json, const char *newline,

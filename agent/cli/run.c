@@ -71,7 +71,7 @@ static int launch(struct arena *arena, const struct options *options, const stru
 
     relay_init(&relay);
     if (options->events &&
-        events_file_open(arena, options->events, policy, &reporter.events, &err) < 0)
+        events_file_open(arena, &spec, options->events, policy, &reporter.events, &err) < 0)
         return print_failure(STATUS_PICKET_FAILED, err.text);
     if (reporter.events.path)
         spec.events_file = (char *)reporter.events.path;

@@ -1,7 +1,6 @@
 /* agent/daemon/compiler.c: start the process that reads a policy, and be it. */
 #include "agent/daemon/compiler.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include "base/scope.h"
 #include "sandbox/identity.h"
 #include "sandbox/layout.h"
+#include "sandbox/namespace.h"
 
 enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
 
@@ -41,7 +41,7 @@ static int become_user(struct channel *channel, const Identity *user, struct err
     const int mounts_fd = channel_take_fd(channel, 0), network_fd = channel_take_fd(channel, 1);
     const rlim_t memory = (rlim_t)MAX_MEMORY_MIB << 20;
 
-    if (setns(mounts_fd, CLONE_NEWNS) < 0 || setns(network_fd, CLONE_NEWNET) < 0)
+    if (namespace_enter(mounts_fd, network_fd) < 0)
         return error_set(err, errno, "cannot enter the caller's namespaces: %m");
     umask(0);
     if (mkdir(LAYOUT_INSIDE, INSIDE_MODE) < 0 && errno != EEXIST)

@@ -58,13 +58,18 @@ static int open_engine(struct daemon *daemon, struct error *err)
                      probe_describe(PROBE_NETWORK)->remedy);
 }
 
-static void prove(struct daemon *daemon, enum probe probe)
+/* A success stands. A later try can fail for want of a process or a table, which any user can bring
+ * about, and must not take an engine away from the others. */
+static struct proof prove(struct daemon *daemon, enum probe probe)
 {
-    struct proof *proof = &daemon->proofs[probe];
+    struct proof fresh = { 0 }, *kept = &daemon->proofs[probe];
 
-    proof->works = probe_run(daemon->engine, daemon->cgroups, probe, &proof->problem) == 0;
-    if (probe == PROBE_LSM && !proof->works)
+    fresh.works = probe_run(daemon->engine, daemon->cgroups, probe, &fresh.problem) == 0;
+    if (!kept->works)
+        *kept = fresh;
+    if (probe == PROBE_LSM && !kept->works)
         engine_detach_lsm(daemon->engine);
+    return fresh;
 }
 
 const struct proof *host_prove(struct daemon *daemon, enum probe probe)
@@ -127,12 +132,12 @@ static void diagnose_probe(struct arena *arena, struct daemon *daemon, enum prob
                            Diagnosis *diagnosis)
 {
     const struct probe_info *info = probe_describe(probe);
-    const struct proof *proof = &daemon->proofs[probe];
-
-    prove(daemon, probe);
-
-    Finding *finding = add_finding(arena, diagnosis, info->name, proof->works,
-                                   proof->works ? info->proof : proof->problem.text, info->remedy);
+    const struct proof proof = prove(daemon, probe);
+    Finding *finding = add_finding(
+        arena, diagnosis, info->name, proof.works, proof.works ? info->proof : proof.problem.text,
+        daemon->proofs[probe].works
+            ? "it has worked here before, and is still used; see to the cause, and try again"
+            : info->remedy);
 
     for (enum shortfall_kind kind = 0; probe == PROBE_LANDLOCK && kind < SHORTFALL_KINDS; kind++)
         if (shortfall_describe(kind)->is_standing)

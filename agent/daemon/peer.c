@@ -43,12 +43,14 @@ static bool shares(struct arena *arena, int process_fd, const char *name)
 }
 
 /* Every sandbox has a PID namespace of its own, whichever installation made it. And in a user
- * namespace, a peer could have forged the mounts that a sandbox would start from. */
+ * namespace, a peer could have forged the mounts that a sandbox would start from. One in a chroot
+ * would get a sandbox outside it. */
 static bool is_confined(struct arena *arena, int process_fd, const CgroupHome *cgroups)
 {
-    char *membership = NULL;
+    char *membership = NULL, root[sizeof("/") + 1];
 
-    return !shares(arena, process_fd, "ns/pid") || !shares(arena, process_fd, "ns/user") ||
+    return readlinkat(process_fd, "root", root, sizeof(root)) != 1 ||
+           !shares(arena, process_fd, "ns/pid") || !shares(arena, process_fd, "ns/user") ||
            file_read(arena, process_fd, "cgroup", MAX_PROC_FILE, &membership, NULL) < 0 ||
            strstr(membership, arena_printf(arena, "/%s/", basename(cgroups->unified)));
 }
@@ -73,8 +75,8 @@ int peer_identify(struct arena *arena, int socket_fd, const CgroupHome *cgroups,
 
     if (process_fd < 0 || is_confined(arena, process_fd, cgroups))
         return error_set(err, EPERM,
-                         "picketd serves no caller that is inside a sandbox, or in another PID or "
-                         "user namespace than its own");
+                         "picketd serves no caller that is inside a sandbox, or in another chroot, "
+                         "PID namespace or user namespace than its own");
     out->mount_namespace_fd = openat(process_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
     out->network_namespace_fd = openat(process_fd, "ns/net", O_RDONLY | O_CLOEXEC);
     if (out->mount_namespace_fd < 0 || out->network_namespace_fd < 0)

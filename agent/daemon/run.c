@@ -89,8 +89,6 @@ static int confine(struct run *run, struct error *err)
         .owner = run,
     };
 
-    if (!is_lsm && engine_attach_inference(run->daemon->engine, err) < 0)
-        return error_result(err);
     if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)
         return error_result(err);
     /* The client's files and not the sandbox's, in which resolv.conf may be the workload's own. */

@@ -72,6 +72,16 @@ static void add_line(struct arena *arena, char ***lines, size_t *count, char *li
                          : arena_strdup(arena, "and more; picket policy check lists them all"));
 }
 
+static void add_warnings(struct arena *arena, const struct compile_note *notes, size_t count,
+                         Compiled *out)
+{
+    for (size_t i = 0; i < count; i++)
+        if (notes[i].is_warning)
+            add_line(arena, &out->warnings, &out->n_warnings,
+                     arena_printf(arena, "%s: %s", policy_origin_text(arena, &notes[i].origin),
+                                  notes[i].text));
+}
+
 int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_request *request,
                   bool scan_fell_short, Compiled *out, struct error *err)
 {
@@ -97,12 +107,8 @@ int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_
             refuse(arena, &refusal, each);
         }
     }
-    for (const struct compile_note *note = compiled->notes;
-         note < compiled->notes + compiled->note_count; note++)
-        if (note->is_warning)
-            add_line(arena, &out->warnings, &out->n_warnings,
-                     arena_printf(arena, "%s: %s", policy_origin_text(arena, &note->origin),
-                                  note->text));
+    add_warnings(arena, compiled->notes, compiled->note_count, out);
+    add_warnings(arena, gaps.notes, gaps.note_count, out);
     if (refusal.count == 0)
         return 0;
     return error_set(

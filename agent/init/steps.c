@@ -17,13 +17,19 @@
 
 enum { SHELL_MODE = 0311 };
 
-static int restrict_mount(int fd, unsigned flags, bool read_only, bool no_exec)
-{
-    struct mount_attr change = { .attr_set = (read_only ? MOUNT_ATTR_RDONLY : 0) |
-                                             (no_exec ? MOUNT_ATTR_NOEXEC : 0) };
+static const uint64_t sealed = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOEXEC;
 
-    return change.attr_set ? mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change))
-                           : 0;
+static uint64_t attributes_of(bool read_only, bool no_exec, bool no_devices)
+{
+    return (read_only ? MOUNT_ATTR_RDONLY : 0) | (no_exec ? MOUNT_ATTR_NOEXEC : 0) |
+           (no_devices ? MOUNT_ATTR_NODEV : 0);
+}
+
+static int restrict_mount(int fd, unsigned flags, uint64_t attributes)
+{
+    struct mount_attr change = { .attr_set = attributes };
+
+    return attributes ? mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change)) : 0;
 }
 
 static int new_tmpfs(mode_t mode)
@@ -40,7 +46,7 @@ static int new_tmpfs(mode_t mode)
 }
 
 /* Always with the mounts beneath, since leaving them out would uncover what they hide. */
-static int copy_tree(const char *path, bool read_only, bool no_exec)
+static int copy_tree(const char *path, uint64_t attributes)
 {
     SCOPED(scope_close) const int fd = place_open(path);
     SCOPED(scope_close)
@@ -49,8 +55,7 @@ static int copy_tree(const char *path, bool read_only, bool no_exec)
             ? -1
             : open_tree(fd, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
 
-    return copy < 0 || restrict_mount(copy, AT_RECURSIVE, read_only, no_exec) < 0 ? -1
-                                                                                  : MOVE(copy, -1);
+    return copy < 0 || restrict_mount(copy, AT_RECURSIVE, attributes) < 0 ? -1 : MOVE(copy, -1);
 }
 
 static int make_masks(void)
@@ -67,11 +72,12 @@ static int fetch(const MountStep *step, bool *has_masks, int *out)
     *out = -1;
     switch (step->kind) {
     case MOUNT_STEP__KIND__SHOW:
-        return *out = copy_tree(step->path, step->read_only, step->no_exec);
+        return *out = copy_tree(step->path,
+                                attributes_of(step->read_only, step->no_exec, step->no_devices));
     case MOUNT_STEP__KIND__MASK:
         if (!MOVE(*has_masks, true) && make_masks() < 0)
             return -1;
-        return *out = copy_tree(step->is_directory ? MASK_DIRECTORY : MASK_FILE, true, true);
+        return *out = copy_tree(step->is_directory ? MASK_DIRECTORY : MASK_FILE, sealed);
     case MOUNT_STEP__KIND__PRIVATE:
         return *out = new_tmpfs(step->mode);
     case MOUNT_STEP__KIND__SHELL:
@@ -94,7 +100,7 @@ static int make_detour(const MountStep *step)
     if (symlink(step->link_target, DETOUR_LINK) < 0)
         return -1;
 
-    SCOPED(scope_close) const int copy = copy_tree(DETOUR_LINK, true, false);
+    SCOPED(scope_close) const int copy = copy_tree(DETOUR_LINK, sealed);
     const int result = copy < 0 ? -1 : place_cover(step->path, copy);
 
     return unlink(DETOUR_LINK) ?: result;
@@ -116,7 +122,7 @@ static int apply(const MountStep *step, int mount_fd)
         place_make(step->path, type | (step->mode & ALLPERMS));
         return 0;
     case MOUNT_STEP__KIND__PIN: {
-        SCOPED(scope_close) const int copy = copy_tree(step->path, false, false);
+        SCOPED(scope_close) const int copy = copy_tree(step->path, 0);
 
         return copy < 0 ? -1 : place_cover(step->path, copy);
     }
@@ -132,9 +138,10 @@ static int apply(const MountStep *step, int mount_fd)
 static int seal(const MountStep *step, int mount_fd)
 {
     if (step->kind == MOUNT_STEP__KIND__PRIVATE)
-        return restrict_mount(mount_fd, 0, step->read_only, step->no_exec);
+        return restrict_mount(mount_fd, 0,
+                              attributes_of(step->read_only, step->no_exec, step->no_devices));
     if (step->kind == MOUNT_STEP__KIND__SHELL)
-        return restrict_mount(mount_fd, 0, true, true);
+        return restrict_mount(mount_fd, 0, sealed);
     return 0;
 }
 
@@ -153,7 +160,8 @@ int steps_apply(struct arena *arena, const Plan *plan, struct error *err)
     for (size_t i = 0; i < plan->n_mounts; i++)
         if (fetch(plan->mounts[i], &has_masks, &fds[i]) < 0)
             return fail(plan->mounts[i], err);
-    if (restrict_mount(root_fd, AT_RECURSIVE, plan->read_only, plan->no_exec) < 0)
+    if (restrict_mount(root_fd, AT_RECURSIVE,
+                       attributes_of(plan->read_only, plan->no_exec, false)) < 0)
         return error_set(err, errno, "cannot make the sandbox's mounts read-only: %m");
     for (size_t i = 0; i < plan->n_mounts; i++)
         if (apply(plan->mounts[i], fds[i]) < 0)

@@ -4,6 +4,8 @@
  * SERVFAIL, since NXDOMAIN would be cached. */
 #include "agent/daemon/resolver/lookup.h"
 
+#include <limits.h>
+
 #include "agent/daemon/resolver/upstream.h"
 #include "base/arena.h"
 #include "base/scope.h"
@@ -78,6 +80,22 @@ static void on_upstream(void *context, const ldns_pkt *reply)
         conclude(lookup, ldns_pkt_get_rcode(reply), reply);
 }
 
+/* Programs look it up unasked, as git does to make up an address, and many hosts leave it out of
+ * /etc/hosts. */
+static bool is_own_name(const char *name)
+{
+    char own[HOST_NAME_MAX + 1] = "";
+
+    return gethostname(own, HOST_NAME_MAX) == 0 && strcasecmp(name, own) == 0;
+}
+
+static void answer_with_loopback(struct lookup *lookup)
+{
+    SCOPED(packet_free) ldns_pkt *reply = packet_of_loopback(lookup->query);
+
+    conclude(lookup, LDNS_RCODE_NOERROR, reply);
+}
+
 /* The C library tries these by itself, so they are no offence of the program's. */
 static bool is_allowed_with_suffix(struct lookup *lookup, const struct settings *settings)
 {
@@ -90,7 +108,8 @@ static bool is_allowed_with_suffix(struct lookup *lookup, const struct settings 
         const char *stem = arena_strndup(&lookup->arena, lookup->name,
                                          strlen(lookup->name) - strlen(beneath.name) - 1);
 
-        if (names_judge(&lookup->arena, &lookup->resolver->rules, stem).is_allowed)
+        if (is_own_name(stem) ||
+            names_judge(&lookup->arena, &lookup->resolver->rules, stem).is_allowed)
             return true;
     }
     return false;
@@ -104,6 +123,8 @@ static void decide(struct lookup *lookup)
 
     if (!verdict.is_allowed && is_allowed_with_suffix(lookup, &settings))
         conclude(lookup, LDNS_RCODE_NXDOMAIN, NULL);
+    else if (!verdict.is_allowed && verdict.label == 0 && is_own_name(lookup->name))
+        answer_with_loopback(lookup);
     else if (!verdict.is_allowed)
         deny(lookup, lookup->name);
     else if (!packet_is_lookup(lookup->query))

@@ -1,6 +1,5 @@
 /* agent/daemon/resolver/main.c: give up all privilege, and serve one sandbox's queries. */
 #include <fcntl.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -15,6 +14,7 @@
 #include "base/scope.h"
 #include "protocol/channel.h"
 #include "sandbox/identity.h"
+#include "sandbox/namespace.h"
 
 enum { NOBODY = 65534, MAX_MEMORY = 256 << 20, NAMESPACE_FDS = 2 };
 
@@ -61,8 +61,7 @@ static int settle(struct arena *arena, struct channel *channel, struct resolver 
 
     resolver->rules = regime_names(arena, (Regime *)regime);
     resolver->loop = event_base_new();
-    if (!resolver->loop || setns(mounts_fd, CLONE_NEWNS) < 0 ||
-        setns(network_fd, CLONE_NEWNET) < 0 ||
+    if (!resolver->loop || namespace_enter(mounts_fd, network_fd) < 0 ||
         setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY }) < 0)
         return error_set(err, errno, "cannot enter the sandbox's namespaces: %m");
     nobody.uid = nobody.gid = NOBODY;

@@ -159,6 +159,25 @@ struct packet_findings packet_follow(struct arena *arena, const ldns_pkt *reply)
     return findings;
 }
 
+ldns_pkt *packet_of_loopback(const ldns_pkt *query)
+{
+    const ldns_rr *question = packet_question(query);
+    const bool is_ipv4 = ldns_rr_get_type(question) == LDNS_RR_TYPE_A;
+    ldns_pkt *reply = memory_or_abort(ldns_pkt_new());
+
+    if (is_ipv4 || ldns_rr_get_type(question) == LDNS_RR_TYPE_AAAA) {
+        ldns_rr *record = memory_or_abort(ldns_rr_clone(question));
+
+        ldns_rr_set_question(record, false);
+        ldns_rr_set_ttl(record, 0);
+        ldns_rr_push_rdf(
+            record, memory_or_abort(is_ipv4 ? ldns_rdf_new_frm_str(LDNS_RDF_TYPE_A, "127.0.0.1")
+                                            : ldns_rdf_new_frm_str(LDNS_RDF_TYPE_AAAA, "::1")));
+        ldns_pkt_push_rr(reply, LDNS_SECTION_ANSWER, record);
+    }
+    return reply;
+}
+
 struct packet_bytes packet_encode(struct arena *arena, const ldns_pkt *packet)
 {
     struct packet_bytes encoded = { 0 };

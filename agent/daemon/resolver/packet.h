@@ -45,6 +45,9 @@ struct packet_findings {
 };
 struct packet_findings packet_follow(struct arena *arena, const ldns_pkt *reply);
 
+/* A stand-in for an upstream's reply, which says that the name is loopback. */
+ldns_pkt *packet_of_loopback(const ldns_pkt *query);
+
 struct packet_bytes packet_encode(struct arena *arena, const ldns_pkt *packet);
 
 /* The reply to `query`, with the records of `upstream` if that is not NULL. One that is too large
