@@ -13,11 +13,11 @@ PACKAGES_fuzz := libclang-rt-dev
 PACKAGES_lint := clang-format clang-tidy shellcheck flake8 python3 libcmocka-dev
 PACKAGES_demo := python3 git curl iproute2
 PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
-	dnsmasq-base musl-tools openssl busybox-static procps \
+	dnsmasq-base python3-dnspython musl-tools openssl busybox-static procps \
 	$(call unless_found,node,nodejs) $(call unless_found,npm,npm)
 PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
 	debian-archive-keyring
-PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor
+PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2
 
 PACKAGE_GOALS := $(addsuffix -packages,build unit fuzz lint demo suite guest bench)
 

@@ -4,6 +4,8 @@ E2E_PROGRAMS := $(patsubst tests/e2e/programs/%.c,$(BUILD)/e2e/%,$(wildcard test
 E2E_HEADERS := $(wildcard tests/e2e/programs/*.h)
 # musl-gcc sees no kernel headers, so only these are also built with it.
 MUSL_PROGRAMS := $(filter %/resolve,$(E2E_PROGRAMS))
+# A static glibc cannot look names up.
+STATIC_PROGRAMS := $(filter-out $(MUSL_PROGRAMS),$(E2E_PROGRAMS))
 BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 PROGRAM_FLAGS = $(STANDARD) $(WARNINGS) $(CFLAGS) -pthread
@@ -34,10 +36,10 @@ quick: unit-packages suite-packages ## Unit tests, and the host's suite without 
 test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
 	@$(RUN_TESTS) lint unit fuzz harness host_suite guest_suites
 
-bench: all $(BENCH_PROGRAMS) bench-packages kernels ## Measure start-up and the cost of an open
+bench: all $(BENCH_PROGRAMS) bench-packages kernels ## Measure start-up, opens and the network
 	@scripts/as-root $(IN_BUILD) tests/bench/run $(MEASURE)
 
-e2e-programs: $(E2E_PROGRAMS) $(E2E_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl)
+e2e-programs: $(E2E_PROGRAMS) $(STATIC_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl)
 
 kernels: kernel-6.1 kernel-6.12 ## Fetch the guests' kernels, and the packages that boot them
 

@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("support")
 
 from support import host  # noqa: E402
 from support.installation import Installation  # noqa: E402
+from support.names import FIRST, SECOND, Dnsmasq, Names  # noqa: E402
 from support.picket import Picket  # noqa: E402
 from support.place import Place  # noqa: E402
 
@@ -96,3 +97,15 @@ def place(user):
 @pytest.fixture
 def picket(place, engine, installation):
     return Picket(place, engine, installation)
+
+
+@pytest.fixture(scope="session")
+def name_servers():
+    with Dnsmasq(FIRST) as first, Dnsmasq(*SECOND) as second:
+        yield first, second
+
+
+@pytest.fixture
+def names(name_servers):
+    with Names(*name_servers) as names:
+        yield names

@@ -183,3 +183,23 @@ def test_git_gets_only_the_users_name_and_address(picket, place):
     granted = picket.run("git", "config", "http.extraHeader",
                          options=["--allow-read", place.home / ".gitconfig"])
     assert granted.answers == ["made-up-token"]
+
+
+def test_the_gitconfig_file_shows_only_the_name_and_address(picket, place):
+    path = place.write(place.home / ".gitconfig", """
+        [credential]
+            helper = made-up-helper
+        [user]
+            name = Tester
+            signingKey = made-up-key
+            email = tester@example.com
+        [sendemail]
+            name = made-up-name
+    """)
+    original = path.read_text()
+    run = picket.shell("cat ~/.gitconfig; git config --file ~/.gitconfig --list")
+    run.assert_clean()
+    assert "made-up" not in run.out
+    assert sorted(run.answers[-2:]) == ["user.email=tester@example.com", "user.name=Tester"]
+    picket.probe(f"truncate {path}")
+    assert path.read_text() == original

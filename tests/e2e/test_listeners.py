@@ -1,8 +1,13 @@
 """A sandbox's own servers, and who may reach them."""
+import errno
+import select
+import socket
+
 import pytest
 
-from support.network import HERE_V4, HERE_V6, OTHER_V4, Server, client, is_connected
+from support.network import HERE_V4, HERE_V6, OTHER_V4, TYPES, Server, client, is_connected, parse
 from support.picket import ANY
+from support.place import Conversation
 from support.waiting import DEADLINE_S, wait_for
 
 
@@ -86,3 +91,82 @@ def test_a_udp_server_can_reply(picket, place, address, remote):
     sandbox.wait().assert_clean()
     peer.settimeout(DEADLINE_S)
     assert peer.recv(16) == b"hello"
+
+
+def shared_socket(place, kind, address):
+    """A host service that lets the same user's sockets share its port."""
+    made = place.enter_context(socket.socket(type=TYPES[kind]))
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    made.bind(parse(address)[1])
+    if kind == "stream":
+        made.listen()
+    return made
+
+
+@pytest.mark.users("root")
+@pytest.mark.parametrize("kind, call", [("stream", "listen_shared"), ("datagram", "bind_shared")])
+def test_a_host_services_port_cannot_be_shared(picket, place, kind, call):
+    shared_socket(place, kind, "127.0.0.1:3000")
+    shared_socket(place, kind, "0.0.0.0:3001")
+    joins = [f"{call} {address}" for address in (
+        "127.0.0.1:3000", "[::ffff:127.0.0.1]:3000", "0.0.0.0:3001", "127.0.0.1:3001",
+        f"{HERE_V4}:3001")]
+    place.assert_works_unconfined(*joins)
+    run = picket.probe(*joins, *[f"{call} 127.0.0.1:3002"] * 2)
+    assert run.answers == ["EADDRINUSE"] * len(joins) + ["ok", "ok"]
+
+
+# Connects to its own listener, and has more to send once the port has changed hands.
+TAKEN_OVER = """
+import contextlib, socket, sys
+kind = int(sys.argv[1])
+server, filler, client = (socket.socket(type=kind) for _ in range(3))
+server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+server.bind(("0.0.0.0", 3000))
+if kind == socket.SOCK_STREAM:
+    server.listen(0)
+    filler.connect(("127.0.0.1", 3000))  # with the queue full, the next SYN is sent again
+client.setblocking(False)
+print(client.connect_ex(("127.0.0.1", 3000)), flush=True)
+input()
+with contextlib.suppress(OSError):
+    client.send(b"x")
+print("sent", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.users("root")
+@pytest.mark.parametrize("kind", TYPES)
+def test_a_host_service_that_takes_over_the_port_gets_nothing(picket, place, kind):
+    def take_over(program):
+        assert int(program.line()) in (0, errno.EINPROGRESS)
+        service = shared_socket(place, kind, "127.0.0.1:3000")
+        assert program.call("") == "sent"
+        return service
+
+    command = ["python3", "-IS", "-c", TAKEN_OVER, str(int(TYPES[kind]))]
+    free = Conversation(place.start(command))
+    with take_over(free) as service:
+        assert select.select([service], [], [], DEADLINE_S)[0]
+    free.process.communicate()
+
+    sandbox = picket.start(*command)
+    service = take_over(sandbox)
+    wait_for(lambda: sandbox.events().denials().where(kind="net", target="127.0.0.1:3000"),
+             "the refused packet's event")
+    assert not select.select([service], [], [], 0)[0]
+
+
+@pytest.mark.any_engine
+def test_a_udp_server_hears_no_other_host_without_listen(picket, place):
+    sandbox = picket.start("python3", "-IS", "-c", ECHO)
+    assert sandbox.line() == "bound"
+    client(place, "datagram", f"{HERE_V4}:3000", remote=True).send(b"far")
+    wait_for(lambda: sandbox.events().denials(), "the refused datagram's event")
+    peer = client(place, "datagram", "127.0.0.1:3000", remote=False)
+    peer.send(b"near")
+    sandbox.wait().assert_denied("net", "listen", f"{HERE_V4}:3000", exe=ANY, uid=ANY)
+    peer.settimeout(DEADLINE_S)
+    assert peer.recv(16) == b"near"

@@ -52,6 +52,18 @@ def test_accepting_one_does_not_accept_another(picket, place):
 
 
 @LANDLOCK
+@pytest.mark.slow
+def test_a_search_that_stops_at_its_limit(picket, place):
+    for number in range(2001):
+        (place.work / f"{number}.key").touch()
+    policy = 'filesystem: {read_write: [.], blocked: ["*.key"]}\naccept_weaker: [blocked-globs%s]'
+    picket.assert_never_starts("scan-limit", "accept_weaker", "lsm", policy=policy % "")
+    run = picket.run("echo", "it ran", policy=policy % ", scan-limit")
+    assert (run.status, run.out) == (0, "it ran\n"), run.err
+    assert sorted(run.events.lifecycle("start")["weaker"]) == ["blocked-globs", "scan-limit"]
+
+
+@LANDLOCK
 def test_a_missing_path_that_cannot_be_made_is_no_shortfall(picket):
     run = picket.run("true", policy="filesystem: {read_write: [.], blocked: [~/.ssh]}")
     run.assert_clean()

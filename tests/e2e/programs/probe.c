@@ -9,6 +9,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>
@@ -37,6 +38,7 @@ enum {
     MAX_WORDS = 4,
     MAX_LINE = 8192,
     PAGE_BYTES = 4096,
+    REPLY_DEADLINE_MS = 100000,
     LONG_NAME_BYTES = 200,
     EXIT_USAGE = 2,
     EXIT_ERRNO_BASE = 128, /* a child's way to hand back an errno */
@@ -274,11 +276,11 @@ static int connect_to(struct address to, int type)
 }
 
 /* The socket stays open until the probe ends. */
-static int serve(struct address at, int type)
+static int serve(struct address at, int type, int reuse)
 {
     const int fd = socket(at.any.sa_family, type | SOCK_CLOEXEC, 0);
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, reuse, &(int){ 1 }, sizeof(int)) < 0 ||
         bind(fd, &at.any, at.size) < 0 || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
         return closing(fd, -1);
     return 0;
@@ -288,8 +290,10 @@ CALL(connect, connect_to(address_parse(a[0]), SOCK_STREAM))
 CALL(connect_datagram, connect_to(address_parse(a[0]), SOCK_DGRAM))
 CALL(send, send_to(address_parse(a[0]), SOCK_DGRAM, 0))
 CALL(fast_open, send_to(address_parse(a[0]), SOCK_STREAM, MSG_FASTOPEN))
-CALL(listen, serve(address_parse(a[0]), SOCK_STREAM))
-CALL(bind, serve(address_parse(a[0]), SOCK_DGRAM))
+CALL(listen, serve(address_parse(a[0]), SOCK_STREAM, SO_REUSEADDR))
+CALL(bind, serve(address_parse(a[0]), SOCK_DGRAM, SO_REUSEADDR))
+CALL(listen_shared, serve(address_parse(a[0]), SOCK_STREAM, SO_REUSEPORT))
+CALL(bind_shared, serve(address_parse(a[0]), SOCK_DGRAM, SO_REUSEPORT))
 
 static int call_socket(char **args)
 {
@@ -306,6 +310,84 @@ static int call_socketpair(char **args)
     if (socketpair(AF_UNIX, SOCK_DGRAM, 0, fds) < 0)
         return -errno;
     return closing(fds[0], send(fds[0], "x", 1, 0));
+}
+
+/* ---- Exchanges: each sends args[1] to args[0], and prints the reply; both are in hex ---- */
+
+/* Each part between commas is sent by itself. A null `to` means the connected peer. */
+static int send_hex(int fd, char *parts, const struct address *to)
+{
+    for (const char *part; (part = strsep(&parts, ","));) {
+        uint8_t bytes[MAX_LINE / 2];
+        size_t size = 0;
+
+        for (; part[0] && part[1]; part += 2)
+            bytes[size++] = (uint8_t)strtol((char[]){ part[0], part[1], '\0' }, NULL, 16);
+        if (sendto(fd, bytes, size, MSG_NOSIGNAL, to ? &to->any : NULL, to ? to->size : 0) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int await_reply(int fd)
+{
+    const int ready = poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, REPLY_DEADLINE_MS);
+
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    return ready > 0 ? 0 : -1;
+}
+
+static int print_hex(int fd, const uint8_t *bytes, ssize_t size)
+{
+    if (size < 0)
+        return closing(fd, -1);
+    for (ssize_t i = 0; i < size; i++)
+        printf("%02x", bytes[i]);
+    puts("");
+    close(fd);
+    return PRINTED;
+}
+
+/* A reply that seems to come from another address gives EREMOTE. */
+static int exchange_datagrams(char **args, int connected)
+{
+    const struct address to = address_parse(args[0]);
+    struct address from = { .size = sizeof(from.local) };
+    const int fd = socket(to.any.sa_family, SOCK_DGRAM, 0);
+    uint8_t reply[UINT16_MAX];
+
+    if (fd < 0 || (connected && connect(fd, &to.any, to.size) < 0) ||
+        send_hex(fd, args[1], connected ? NULL : &to) < 0 || await_reply(fd) < 0)
+        return closing(fd, -1);
+
+    const ssize_t size = recvfrom(fd, reply, sizeof(reply), 0, &from.any, &from.size);
+
+    if (size >= 0 && memcmp(&from.any, &to.any, to.size) != 0) {
+        errno = EREMOTE;
+        return closing(fd, -1);
+    }
+    return print_hex(fd, reply, size);
+}
+
+CALL(ask, exchange_datagrams(a, 0))
+CALL(ask_connected, exchange_datagrams(a, 1))
+
+/* The reply follows its length, as in DNS. An end of the stream gives ECONNRESET. */
+static int call_ask_stream(char **args)
+{
+    const struct address to = address_parse(args[0]);
+    const int fd = socket(to.any.sa_family, SOCK_STREAM, 0);
+    uint8_t reply[UINT16_MAX];
+    uint16_t size_be;
+
+    if (fd < 0 || connect(fd, &to.any, to.size) < 0 || send_hex(fd, args[1], NULL) < 0 ||
+        await_reply(fd) < 0)
+        return closing(fd, -1);
+    errno = ECONNRESET;
+    if (recv(fd, &size_be, sizeof(size_be), MSG_WAITALL) != sizeof(size_be))
+        return closing(fd, -1);
+    return print_hex(fd, reply, recv(fd, reply, ntohs(size_be), MSG_WAITALL));
 }
 
 /* ---- Privilege ---- */
@@ -490,7 +572,8 @@ static const struct call {
     ROW(mprotect, 1), ROW(jit, 0),
 
     ROW(connect, 1), ROW(connect_datagram, 1), ROW(send, 1), ROW(fast_open, 1), ROW(listen, 1),
-    ROW(bind, 1), ROW(socket, 3), ROW(socketpair, 0),
+    ROW(bind, 1), ROW(socket, 3), ROW(socketpair, 0), ROW(listen_shared, 1), ROW(bind_shared, 1),
+    ROW(ask, 2), ROW(ask_connected, 2), ROW(ask_stream, 2),
 
     ROW(syscall, 1), ROW(i386, 0), ROW(trace, 1), ROW(signal, 1), ROW(mount, 1), ROW(chroot, 0),
     ROW(setuid, 1),

@@ -37,7 +37,8 @@ def programs():
     """A directory with copies of the built programs, where any user can run them."""
     directory = scratch() / "bin"
     directory.mkdir()
-    for name in ("picket", "picketd", "e2e/probe", "e2e/probe-static"):
+    for name in ("picket", "picketd", "e2e/probe", "e2e/probe-static", "e2e/resolve",
+                 "e2e/resolve-musl"):
         shutil.copy(Path(os.environ["PICKET_BUILD"], name), directory)
     return directory
 

@@ -12,6 +12,7 @@ HERE_V4, HERE_V6 = "192.0.2.1", "2001:db8::1"
 OTHER_V4, OTHER_V6 = "192.0.2.10", "2001:db8::10"
 # The other host also answers at every address in these blocks.
 BLOCK_V4, BLOCK_V6 = "198.51.100.0/24", "2001:db8:1::/48"
+LINK_LOCAL = "169.254.7.7"  # also the other host's
 
 IP_FREEBIND = 15
 TYPES = {"stream": socket.SOCK_STREAM, "datagram": socket.SOCK_DGRAM}
@@ -43,7 +44,7 @@ def parse(address):
 
 
 def is_remote(name):
-    blocks = map(ipaddress.ip_network, (OTHER_V4, OTHER_V6, BLOCK_V4, BLOCK_V6))
+    blocks = map(ipaddress.ip_network, (OTHER_V4, OTHER_V6, BLOCK_V4, BLOCK_V6, LINK_LOCAL))
     return any(ipaddress.ip_address(name) in block for block in blocks)
 
 
