@@ -36,19 +36,23 @@ def attempt(function, *arguments):
         return {"error": str(error)}
 
 
-def in_guests(function, *guest_options):
-    """Call a module's function in every guest at once. Returns its results by kernel."""
+def in_child(function, prefix=(), limit_seconds=LIMIT_SECONDS):
+    """Attempt a module's function in a process of its own."""
     code = (f"import json, bed, {function.__module__} as module; "
             f"print(json.dumps(bed.attempt(module.{function.__name__})))")
+    return attempt(lambda: json.loads(output_of(
+        [*prefix, "/usr/bin/python3", "-B", "-c", code], limit_seconds, cwd=HERE,
+        env={**os.environ, "PICKET_BUILD": str(BUILD)})))
 
+
+def in_guests(function, *guest_options):
+    """Call a module's function in every guest at once. Returns its results by kernel."""
     def call(kernel):
-        return json.loads(output_of(
-            [HERE.parent / "vm/run", "--kernel", kernel, "--timeout", str(LIMIT_SECONDS),
-             *guest_options, "--", "/usr/bin/python3", "-B", "-c", code],
-            limit_seconds=None, cwd=HERE, env={**os.environ, "PICKET_BUILD": str(BUILD)}))
+        return in_child(function, [HERE.parent / "vm/run", "--kernel", kernel, "--timeout",
+                                   str(LIMIT_SECONDS), *guest_options, "--"], limit_seconds=None)
 
     with ThreadPoolExecutor() as pool:
-        return dict(zip(KERNELS, pool.map(lambda kernel: attempt(call, kernel), KERNELS)))
+        return dict(zip(KERNELS, pool.map(call, KERNELS)))
 
 
 @contextlib.contextmanager
@@ -74,8 +78,12 @@ def supervisor():
             picketd.wait(LIMIT_SECONDS)
 
 
+def verdict(target, is_met):
+    return f"{target}: {'met' if is_met else 'MISSED'}"
+
+
 def against_target(ratio, target):
-    return [f"{ratio:.2f}", f"at most {target}: {'met' if ratio <= target else 'MISSED'}"]
+    return [f"{ratio:.2f}", verdict(f"at most {target}", ratio <= target)]
 
 
 def print_table(title, rows):
