@@ -35,6 +35,8 @@ BPF_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard bpf/*.bpf.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 	$(patsubst %.proto,$(BUILD)/gen/%.pb-c.o,$(wildcard $(1:%=%/*.proto)))
 
+POLICY := policy policy/load policy/automaton policy/compile
+
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
@@ -46,17 +48,24 @@ RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 
 all: $(BUILD)/picket $(BUILD)/picketd ## Build picket and picketd (the default)
 
-$(BUILD)/picket: $(call objects,agent/cli audit policy protocol sandbox base)
+$(BUILD)/picket: $(call objects,agent/cli audit $(POLICY) protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS)
 
-$(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS) $(DAEMON_LIBS)
+# Without the policy loader and libyaml: root never parses a policy.
+$(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy policy/automaton \
+		protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -o $@ $^ $(filter-out -lyaml,$(COMMON_LIBS)) $(DAEMON_LIBS)
 
 # Static, so that it runs whatever the sandbox's root holds.
 $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init protocol sandbox base))
 	$(call step,LINK) $(LINK) -static -s -o $@ $^ -lprotobuf-c
 
-# A program of its own, so that root never loads the DNS library.
+# These two are programs of their own, so that what parses hostile bytes is no part of root's.
+$(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o \
+		$(addprefix $(BUILD)/obj/engine/,plan.o points.o view.o) \
+		$(call objects,agent/daemon/compiler $(POLICY) protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lsodium
+
 $(BUILD)/picket-resolver: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/policy/names.o \
 		$(call objects,agent/daemon/resolver protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) $(RESOLVER_LIBS)
@@ -76,9 +85,9 @@ $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
 
 # Files that EMBED() reads.
 every_build_of = $(foreach kind,obj unit/obj fuzz/obj,$(BUILD)/$(kind)/$(1))
-$(call every_build_of,policy/preset.o): $(wildcard policy/presets/*.yaml)
+$(call every_build_of,policy/load/preset.o): $(wildcard policy/presets/*.yaml)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
-$(call every_build_of,agent/daemon/images.o): $(BUILD)/picket-init $(BUILD)/picket-resolver
+$(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,init compiler resolver)
 
 install: all ## Copy both programs to $(DESTDIR)$(PREFIX)/bin
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/picket $(BUILD)/picketd

@@ -34,7 +34,9 @@ filesystem:
 # With no network section, the sandbox can reach only its own listeners on loopback.
 # network:
 #   allow:
-#     - 127.0.0.1:11434       # a model server on this host
+#     - api.openai.com:443
+#     - "*.github.com"
+#     - localhost:11434       # a model server on this host
 #     - 10.1.0.0/16:5432
 #     - "[fd00::1]:8000-8100"
 #   listen: [3000]            # other hosts may connect to this port

@@ -7,19 +7,19 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lm
 
 # The folders that the tests in tests/unit/<name>/ link, besides base.
-LINKS_policy := policy
+LINKS_policy := $(POLICY)
 LINKS_sandbox := sandbox
 LINKS_audit := audit
 LINKS_protocol := protocol sandbox
-LINKS_engine := engine policy sandbox
+LINKS_engine := engine $(POLICY) sandbox
 LINKS_providers := providers protocol sandbox
 LINKS_exporters := exporters audit
-LINKS_agent/cli := agent/cli audit policy protocol sandbox
+LINKS_agent/cli := agent/cli audit $(POLICY) protocol sandbox
 LINKS_agent/init := agent/init protocol sandbox
-LINKS_agent/daemon := agent/daemon providers engine audit policy protocol sandbox
+LINKS_agent/daemon := agent/daemon providers engine audit $(POLICY) protocol sandbox
 LINKS_agent/resolver := agent/daemon/resolver protocol sandbox
 LINKS_agent := $(LINKS_agent/cli)
-FUZZED_FOLDERS := agent/daemon/resolver audit policy protocol sandbox base
+FUZZED_FOLDERS := agent/daemon/resolver audit $(POLICY) protocol sandbox base
 
 UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c tests/unit/agent/*/*_test.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)

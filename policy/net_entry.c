@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/text.h"
-#include "policy/net_host.h"
-#include "policy/spelling.h"
+#include "policy/load/net_host.h"
+#include "policy/load/spelling.h"
 
 #define UNIX_PREFIX "unix:"
 

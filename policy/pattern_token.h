@@ -1,6 +1,6 @@
 /* policy/pattern_token.h: read a pattern one token at a time. */
 #pragma once
-#include "policy/byte_set.h"
+#include "policy/automaton/byte_set.h"
 
 enum pattern_token_kind {
     PATTERN_END,

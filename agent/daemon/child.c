@@ -11,13 +11,17 @@
 #include "base/error.h"
 #include "base/scope.h"
 
-int child_spawn(struct child *child, const char *program, const char *flag, struct error *err)
+int child_spawn(struct child *child, int image_fd, struct error *err)
 {
-    char *const argv[] = { "picketd", (char *)flag, NULL }, *const environment[] = { NULL };
+    char *const argv[] = { "picketd", NULL }, *const environment[] = { NULL };
     posix_spawn_file_actions_t actions;
     int ends[2];
+    char program[sizeof("/proc/self/fd/2147483647")];
     pid_t pid;
 
+    if (child->channel.fd >= 0)
+        return 0;
+    snprintf(program, sizeof(program), "/proc/self/fd/%d", image_fd);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set(err, errno, "cannot make a socket: %m");
     posix_spawn_file_actions_init(&actions);
@@ -35,6 +39,16 @@ int child_spawn(struct child *child, const char *program, const char *flag, stru
     *child = (struct child){ .channel = { .fd = ends[0] },
                              .pidfd = (int)syscall(SYS_pidfd_open, pid, 0) };
     return 0;
+}
+
+int child_ask(struct child *child, int image_fd, const ProtobufCMessage *job, const int *fds,
+              size_t fd_count, struct error *err)
+{
+    if (child->channel.fd >= 0 && channel_send_any(child->channel.fd, job, fds, fd_count, err) == 0)
+        return 0;
+    child_end(child);
+    return child_spawn(child, image_fd, err)
+               ?: channel_send_any(child->channel.fd, job, fds, fd_count, err);
 }
 
 void child_end(struct child *child)

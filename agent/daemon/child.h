@@ -12,9 +12,13 @@ struct child {
 
 #define CHILD_NONE ((struct child){ .channel = { .fd = -1 }, .pidfd = -1 })
 
-/* Runs a fresh program, so that it has nothing of other users' in its memory. `flag` may be NULL.
- */
-int child_spawn(struct child *child, const char *program, const char *flag, struct error *err);
+/* Runs a fresh program, so that it has nothing of other users' in its memory. It does nothing if
+ * the child is running. */
+int child_spawn(struct child *child, int image_fd, struct error *err);
+
+/* Sends the child its job, having started it if need be, or again if it has gone. */
+int child_ask(struct child *child, int image_fd, const ProtobufCMessage *job, const int *fds,
+              size_t fd_count, struct error *err);
 
 /* Kills it, if there is one. */
 void child_end(struct child *child);

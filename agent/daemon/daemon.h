@@ -3,7 +3,7 @@
 #include <event2/event.h>
 #include <limits.h>
 
-#include "agent/daemon/compiler.h"
+#include "agent/daemon/child.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "engine/probe.h"
@@ -28,13 +28,13 @@ struct daemon {
     struct event_base *loop;
     char host[HOST_NAME_MAX + 1];
     int run_dir_fd, states_fd;
-    int init_image_fd, resolver_image_fd;
+    int init_image_fd, compiler_image_fd, resolver_image_fd;
 
     CgroupHome *cgroups;
     struct engine *engine;
     struct proof proofs[PROBES];
     ProtobufCBinaryData seccomp, seccomp_no_memfd;
-    struct child spare_compiler;
+    struct child spare_compiler; /* kept waiting, which takes its start-up out of a sandbox's */
 
     struct client *clients;
     struct run *runs;

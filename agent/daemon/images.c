@@ -8,6 +8,7 @@
 #include "base/scope.h"
 
 EMBED(init_program, "picket-init");
+EMBED(compiler_program, "picket-compiler");
 EMBED(resolver_program, "picket-resolver");
 
 /* Asks for an executable file where vm.memfd_noexec=1 would make another; unknown before Linux 6.3.
@@ -34,6 +35,7 @@ static int open_image(const char *name, const char *start, const char *end, int 
 int images_open(struct daemon *daemon, struct error *err)
 {
     return open_image("picket-init", init_program, init_program_end, &daemon->init_image_fd, err)
-               ?: open_image("picket-resolver", resolver_program, resolver_program_end,
+               ?: open_image("picket-compiler", compiler_program, compiler_program_end, &daemon->compiler_image_fd, err)
+?: open_image("picket-resolver", resolver_program, resolver_program_end,
                              &daemon->resolver_image_fd, err);
 }

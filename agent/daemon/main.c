@@ -76,16 +76,14 @@ static int start(struct server *server, struct error *err)
         return error_set(err, errno, "cannot make an event loop");
     if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
         server_lock(server, err) < 0 || host_open(daemon, err) < 0 ||
-        compiler_spawn(&daemon->spare_compiler, err) < 0)
+        child_spawn(&daemon->spare_compiler, daemon->compiler_image_fd, err) < 0)
         return error_result(err);
     return server_listen(server, err);
 }
 
 static int supervise(bool is_on_demand)
 {
-    struct daemon daemon = {
-        .run_dir_fd = -1, .states_fd = -1, .init_image_fd = -1, .resolver_image_fd = -1
-    };
+    struct daemon daemon = { .run_dir_fd = -1, .states_fd = -1 };
     struct server server = {
         .daemon = &daemon, .is_on_demand = is_on_demand, .lock_fd = -1, .socket_fd = -1
     };
@@ -118,8 +116,7 @@ int main(int argc, char **argv)
 
     if (argc == 1 || strcmp(flag, "--on-demand") == 0)
         return supervise(argc == 2);
-    if (strcmp(flag, COMPILER_FLAG) == 0)
-        return compiler_main();
+
     if (strcmp(flag, "--version") == 0)
         return puts("picketd " VERSION) < 0;
     if (strcmp(flag, "--help") == 0 || strcmp(flag, "-h") == 0)

@@ -230,15 +230,20 @@ static int check_table_quota(const struct run *run, struct error *err)
     return 0;
 }
 
-static int require(struct daemon *daemon, enum probe probe, struct error *err)
+static char *problem_text(struct arena *arena, enum probe probe, const struct proof *proof)
 {
-    const struct proof *proof = host_prove(daemon, probe);
-    const struct probe_info *info = probe_describe(probe);
+    return arena_printf(arena, "%s\nto get it, %s", proof->problem.text,
+                        probe_describe(probe)->remedy);
+}
+
+static int require(struct run *run, enum probe probe, struct error *err)
+{
+    const struct proof *proof = host_prove(run->daemon, probe);
 
     return proof->works ? 0
-                        : error_set(err, ENOTSUP,
-                                    "%s enforcement does not work on this host: %s\nto get it, %s",
-                                    info->name, proof->problem.text, info->remedy);
+                        : error_set(err, ENOTSUP, "%s enforcement does not work on this host: %s",
+                                    probe_describe(probe)->name,
+                                    problem_text(&run->launch_arena, probe, proof));
 }
 
 static int accept_compiled(struct run *run, Compiled *compiled, struct error *err)
@@ -254,10 +259,10 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
     run->state->regime =
         (Regime *)record_unpack(&run->arena, &regime__descriptor, regime.data, regime.len);
     run->table_cells = compiled->table.len / sizeof(uint32_t);
-    if (check_table_quota(run, err) < 0 || require(run->daemon, PROBE_NETWORK, err) < 0)
+    if (check_table_quota(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0)
         return error_result(err);
-    return require(run->daemon,
-                   compiled->regime->engine == ENGINE_KIND__LSM ? PROBE_LSM : PROBE_LANDLOCK, err);
+    return require(run, compiled->regime->engine == ENGINE_KIND__LSM ? PROBE_LSM : PROBE_LANDLOCK,
+                   err);
 }
 
 static void on_compiled(int fd, short what, void *context)
@@ -281,7 +286,7 @@ static void on_compiled(int fd, short what, void *context)
     else if (accept_compiled(run, (Compiled *)compiled, &err) < 0 || prepare(run, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
-    compiler_spawn(&daemon->spare_compiler, &err);
+    child_spawn(&daemon->spare_compiler, daemon->compiler_image_fd, &err);
 }
 
 static int compile(struct run *run, struct error *err)
@@ -289,6 +294,8 @@ static int compile(struct run *run, struct error *err)
     struct daemon *daemon = run->daemon;
     const struct proof *lsm = &daemon->proofs[PROBE_LSM];
     const char *picket_dirs[LAYOUT_PICKET_DIRS];
+    const int fds[] = { run->client->peer.mount_namespace_fd,
+                        run->client->peer.network_namespace_fd };
     CompileJob job = COMPILE_JOB__INIT;
 
     layout_picket_dirs(&daemon->layout, picket_dirs);
@@ -297,12 +304,12 @@ static int compile(struct run *run, struct error *err)
     job.sandbox = run->state->id;
     job.picket_dirs = (char **)picket_dirs;
     job.n_picket_dirs = LAYOUT_PICKET_DIRS;
-    job.lsm_problem = lsm->works ? NULL : (char *)lsm->problem.text;
+    job.lsm_problem = lsm->works ? NULL : problem_text(&run->launch_arena, PROBE_LSM, lsm);
     job.cgroups = daemon->cgroups;
     run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
-    if (compiler_ask(&run->compiler, &job, run->client->peer.mount_namespace_fd,
-                     run->client->peer.network_namespace_fd, err) < 0)
-        return error_result(err);
+    if (child_ask(&run->compiler, daemon->compiler_image_fd, &job.base, fds, COUNT_OF(fds), err) <
+        0)
+        return error_within(err, "the policy compiler");
     run->on_message = daemon_watch(daemon, run->compiler.channel.fd, on_compiled, run);
     return 0;
 }

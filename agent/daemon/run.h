@@ -7,6 +7,7 @@
 #include "agent/daemon/client.h"
 #include "audit/event.h"
 #include "policy/names.h"
+#include "protocol/compiler.pb-c.h"
 #include "providers/provider.h"
 
 #define RUN_STATE_FILE "state"

@@ -113,7 +113,6 @@ static void on_report(int fd, short what, void *context)
 
 static void on_query(int fd, short what, void *context)
 {
-    SCOPED(arena_release) struct arena arena = { 0 };
     struct run *run = context;
     struct run_resolver *resolver = &run->resolver;
     int fds[CHANNEL_MAX_FDS] = { resolver->mount_namespace_fd, resolver->network_namespace_fd };
@@ -126,11 +125,8 @@ static void on_query(int fd, short what, void *context)
     for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
         if (resolver->fds[i] >= 0)
             fds[count++] = resolver->fds[i];
-    if (child_spawn(&resolver->process,
-                    arena_printf(&arena, "/proc/self/fd/%d", run->daemon->resolver_image_fd), NULL,
-                    &err) < 0 ||
-        channel_send_any(resolver->process.channel.fd, &run->state->regime->base, fds, count,
-                         &err) < 0) {
+    if (child_ask(&resolver->process, run->daemon->resolver_image_fd, &run->state->regime->base,
+                  fds, count, &err) < 0) {
         daemon_say("sandbox %s has no resolver: %s", run->state->id, err.text);
         child_end(&resolver->process);
         return;

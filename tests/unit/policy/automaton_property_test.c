@@ -15,7 +15,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "policy/automaton.h"
-#include "policy/intern.h"
+#include "policy/automaton/intern.h"
 #include "policy/pattern.h"
 #include "tests/unit/policy/reference.h"
 

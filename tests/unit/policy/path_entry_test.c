@@ -1,5 +1,5 @@
 /* tests/unit/policy/path_entry_test.c: the pattern that each spelling of a path becomes. */
-#include "policy/path_entry.h"
+#include "policy/load/path_entry.h"
 
 #include "base/arena.h"
 #include "base/error.h"

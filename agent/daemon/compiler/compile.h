@@ -1,0 +1,9 @@
+/* agent/daemon/compiler/compile.h: from a client's request to a table and a plan. */
+#pragma once
+#include "protocol/compiler.pb-c.h"
+
+struct arena;
+struct error;
+
+/* Looks at files as the calling user. */
+int compile_job(struct arena *arena, const CompileJob *job, Compiled *out, struct error *err);

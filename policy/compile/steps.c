@@ -1,0 +1,51 @@
+/* policy/compile/steps.c: a policy, looked up in a root and turned into a table. */
+#include "policy/compile.h"
+
+#include "base/error.h"
+#include "policy/automaton.h"
+#include "policy/compile/draft.h"
+#include "policy/environment.h"
+
+static int build_table(struct draft *draft, struct error *err)
+{
+    struct compiled_policy *out = draft->out;
+    const struct rule *culprit = NULL;
+    struct automaton automaton;
+
+    if (automaton_build(draft->arena, &out->layer, 1, &automaton, &culprit, err) < 0) {
+        if (!culprit)
+            return error_result(err);
+
+        const struct compile_label *label = &out->labels[culprit->label];
+
+        error_prefix(err, "%s", label->written ?: culprit->pattern);
+        return policy_origin_blame(&label->origin, err);
+    }
+    out->table = automaton.table;
+    out->effects = automaton.effects;
+    return 0;
+}
+
+int policy_compile(struct arena *arena, const struct policy *policy,
+                   const struct compile_site *site, struct compiled_policy *out, struct error *err)
+{
+    struct compiled_policy compiled = { .environment =
+                                            environment_filter(arena, policy, &site->environment) };
+    struct draft draft = { .arena = arena, .policy = policy, .site = site, .out = &compiled };
+
+    draft_builtin_label(&draft, NULL); /* number 0 */
+    grants_collect(&draft);
+    programs_add(&draft);
+    if (sockets_add(&draft, err) < 0)
+        return error_result(err);
+    grants_settle(&draft);
+    if (private_add(&draft, err) < 0)
+        return error_result(err);
+    guards_add(&draft);
+    addresses_add(&draft);
+    if (build_table(&draft, err) < 0)
+        return error_result(err);
+    notes_add(&draft);
+    *out = compiled;
+    return 0;
+}

@@ -1,0 +1,182 @@
+/* policy/load/keys.c: the top level of a policy file, and its sections of single values. */
+#include "policy/load/keys.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "policy/load/load.h"
+#include "policy/origin.h"
+#include "policy/quantity.h"
+#include "policy/shortfall.h"
+
+enum { MAX_NAME_BYTES = 255 };
+
+#define WORDS(array) (&(const struct policy_words){ (const char **)(array), COUNT_OF(array) })
+
+static int read_name(const struct schema_field *field, struct error *err)
+{
+    const struct load_file *file = field->context;
+    const struct document_node *name = field->value;
+
+    if (schema_expect_text(field, err) < 0)
+        return error_result(err);
+    if (name->text[0] == '\0' || strlen(name->text) > MAX_NAME_BYTES)
+        return origin_fail(&name->origin, err,
+                           "name takes 1 to %d bytes; put longer text in description",
+                           MAX_NAME_BYTES);
+    if (file->index == 0 && file->load->sources.request->file)
+        file->load->policy.name = text_for_terminal(field->arena, name->text);
+    return 0;
+}
+
+static int read_description(const struct schema_field *field, struct error *err)
+{
+    return field->value->kind == DOCUMENT_NULL ? 0 : schema_expect_text(field, err);
+}
+
+static int read_extends(const struct schema_field *field, struct error *err)
+{
+    return schema_each(field, load_extend, err);
+}
+
+static int read_base(const struct schema_field *field, struct error *err)
+{
+    bool has_base = true;
+
+    if (schema_boolean(field, &has_base, err) < 0)
+        return error_result(err);
+    load_add_setting(field, (struct setting){ .slot = SETTING_BASE, .number = has_base });
+    return 0;
+}
+
+static int read_shortfall(const struct schema_field *entry, struct error *err)
+{
+    struct policy_words *accepted = &load_of(entry)->policy.accept_weaker;
+    const char *names[SHORTFALL_KINDS + 1] = { [SHORTFALL_KINDS] = "all" };
+    size_t index = 0;
+
+    for (enum shortfall_kind kind = 0; kind < SHORTFALL_KINDS; kind++)
+        names[kind] = shortfall_describe(kind)->name;
+    if (schema_choose(entry, WORDS(names), &index, err) < 0 || load_count_rule(entry, err) < 0)
+        return error_result(err);
+    ARENA_APPEND(entry->arena, accepted->items, accepted->count, names[index]);
+    return 0;
+}
+
+static int read_accept_weaker(const struct schema_field *field, struct error *err)
+{
+    return schema_each(field, read_shortfall, err);
+}
+
+/* For a key of which only the first choice is built. */
+static int expect_first(const struct schema_field *field, const struct policy_words *choices,
+                        struct error *err)
+{
+    size_t index = 0;
+
+    for (size_t i = 1; i < choices->count; i++)
+        if (strcmp(field->value->text, choices->items[i]) == 0)
+            return origin_fail(&field->value->origin, err,
+                               "this version of Picket does not support '%s: %s'; use %s",
+                               field->name, choices->items[i], choices->items[0]);
+    return schema_choose(field, &(struct policy_words){ choices->items, 1 }, &index, err);
+}
+
+static int read_mode(const struct schema_field *field, struct error *err)
+{
+    static const char *const modes[] = { "enforce", "audit" };
+
+    return expect_first(field, WORDS(modes), err);
+}
+
+static int read_provider(const struct schema_field *field, struct error *err)
+{
+    static const char *const providers[] = { "local", "docker", "vm" };
+
+    return expect_first(field, WORDS(providers), err);
+}
+
+static int read_engine(const struct schema_field *field, struct error *err)
+{
+    static const char *const engines[] = { [POLICY_ENGINE_AUTO] = "auto",
+                                           [POLICY_ENGINE_LSM] = "lsm",
+                                           [POLICY_ENGINE_LANDLOCK] = "landlock" };
+    size_t engine = 0;
+
+    if (schema_choose(field, WORDS(engines), &engine, err) < 0)
+        return error_result(err);
+    load_add_setting(field, (struct setting){ .slot = SETTING_ENGINE, .number = engine });
+    return 0;
+}
+
+static int parse_resource(enum setting_slot slot, const char *text, uint64_t *out,
+                          struct error *err)
+{
+    uint32_t narrow = 0;
+
+    if (slot == SETTING_MEMORY)
+        return quantity_parse_memory(text, out, err);
+    if (slot == SETTING_TIMEOUT)
+        return quantity_parse_duration(text, out, err);
+
+    const int result = slot == SETTING_CPU ? quantity_parse_cpu(text, &narrow, err)
+                                           : quantity_parse_pids(text, &narrow, err);
+    *out = narrow;
+    return result;
+}
+
+static int read_resource(const struct schema_field *field, struct error *err)
+{
+    struct setting setting = { .slot = (enum setting_slot)field->slot };
+
+    if (schema_expect_text(field, err) < 0)
+        return error_result(err);
+    if (parse_resource(setting.slot, field->value->text, &setting.number, err) < 0) {
+        error_prefix(err, "%s", field->name);
+        return origin_blame(&field->value->origin, err);
+    }
+    load_add_setting(field, setting);
+    return 0;
+}
+
+static const struct schema_key keys_of_isolation[] = {
+    { "provider", .read = read_provider },
+    { "engine", .read = read_engine },
+    { .name = "image" },
+    { .name = "runtime" },
+    { 0 },
+};
+
+static const struct schema_key keys_of_resources[] = {
+    { "cpu", read_resource, SETTING_CPU, .mistaken = "cores" },
+    { "memory", read_resource, SETTING_MEMORY, .mistaken = "mem ram memory_mb" },
+    { "pids", read_resource, SETTING_PIDS, .mistaken = "processes nproc" },
+    { "timeout", read_resource, SETTING_TIMEOUT, .mistaken = "time timeout_seconds" },
+    { 0 },
+};
+
+const struct schema_key keys_of_policy[] = {
+    { "name", .read = read_name },
+    { "description", .read = read_description },
+    { "extends", read_extends, .mistaken = "include includes import imports presets" },
+    { "base", .read = read_base },
+    { "mode", .read = read_mode },
+    { "accept_weaker", read_accept_weaker, .mistaken = "best_effort" },
+    { "isolation", .section = keys_of_isolation },
+    { "filesystem", .section = keys_of_filesystem, .mistaken = "fs file files paths" },
+    { "exec", .section = keys_of_exec, .mistaken = "execute commands programs process" },
+    { "network", .section = keys_of_network, .mistaken = "net" },
+    { "environment", .section = keys_of_environment, .mistaken = "env" },
+    { "resources", .section = keys_of_resources, .mistaken = "limits" },
+    { .name = "tools" },
+    { .name = "audit" },
+    { .name = "tests" },
+    { .name = "version" },
+    { .name = "defaults" },
+    { .name = "rules" },
+    { .name = "network_allowlist" },
+    { .name = "tool_allowlist" },
+    { 0 },
+};

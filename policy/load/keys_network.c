@@ -1,0 +1,58 @@
+/* policy/load/keys_network.c: the network section of a policy file. */
+#include "base/arena.h"
+#include "policy/load/keys.h"
+#include "policy/load/load.h"
+#include "policy/load/path_entry.h"
+#include "policy/net_entry.h"
+#include "policy/origin.h"
+#include "policy/pattern.h"
+
+#define LIST(member) offsetof(struct policy, member)
+
+/* Leaves a socket's name a plain, absolute path, unless it is an abstract one. */
+static int parse_destination(const struct schema_field *entry, struct policy_net *out,
+                             struct error *err)
+{
+    struct expander *expander = &load_of(entry)->expander;
+    struct policy_path path = { 0 };
+    const char *rest = NULL;
+
+    if (net_entry_parse(entry->arena, entry->value->text, out, err) < 0)
+        return error_result(err);
+    if (out->kind != POLICY_NET_UNIX)
+        return 0;
+    if (out->name[0] == '@')
+        return expand_text(expander, out->name, EXPAND_VALUE, &out->name, err);
+    if (path_entry_parse(expander, out->name, PATH_ENTRY_LITERAL, &path, err) < 0)
+        return error_result(err);
+    pattern_split(entry->arena, path.pattern, &out->name, &rest);
+    return 0;
+}
+
+static int read_entry(const struct schema_field *entry, struct error *err)
+{
+    struct policy_nets *list = load_list(entry);
+    struct policy_net net = { 0 };
+
+    if (schema_expect_entry(entry, err) < 0 || load_count_rule(entry, err) < 0)
+        return error_result(err);
+    if ((entry->slot == LIST(net_listen)
+             ? net_entry_parse_listen(entry->arena, entry->value->text, &net, err)
+             : parse_destination(entry, &net, err)) < 0)
+        return origin_blame(&entry->value->origin, err);
+    net.origin = entry->value->origin;
+    ARENA_APPEND(entry->arena, list->items, list->count, net);
+    return 0;
+}
+
+static int read_entries(const struct schema_field *field, struct error *err)
+{
+    return schema_each(field, read_entry, err);
+}
+
+const struct schema_key keys_of_network[] = {
+    { "allow", read_entries, LIST(net_allow), .mistaken = "allowlist hosts egress connect" },
+    { "deny", read_entries, LIST(net_deny), .mistaken = "denied block blocked" },
+    { "listen", read_entries, LIST(net_listen), .mistaken = "bind ports ingress expose" },
+    { 0 },
+};

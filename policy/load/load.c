@@ -1,0 +1,244 @@
+/* policy/load/load.c: put a policy together from its file, what that extends, the base and the
+ * flags. */
+#include "policy/load/load.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "policy/load/keys.h"
+#include "policy/load/path_entry.h"
+#include "policy/load/preset.h"
+#include "policy/load/spelling.h"
+#include "policy/net_entry.h"
+#include "policy/origin.h"
+#include "policy/pattern.h"
+
+int load_count_rule(const struct schema_field *entry, struct error *err)
+{
+    if (entry->value->origin.from_base || ++load_of(entry)->rule_count <= LOAD_MAX_RULES)
+        return 0;
+    return origin_fail(&entry->value->origin, err,
+                       "the policy passes the limit of %d rules; cover many at once with a "
+                       "directory, a wildcard or a CIDR block",
+                       LOAD_MAX_RULES);
+}
+
+void load_add_setting(const struct schema_field *field, struct setting setting)
+{
+    const struct load_file *file = field->context;
+    struct settings *settings = &file->load->settings;
+
+    setting.key = field->name;
+    setting.file_bit = UINT64_C(1) << file->index;
+    setting.origin = field->value->origin;
+    ARENA_APPEND(field->arena, settings->items, settings->count, setting);
+}
+
+static const struct load_file *find_file(const struct load *load,
+                                         const struct policy_source *source)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+
+    for (unsigned i = 0; i < load->file_count; i++)
+        if (source_is_same(&scratch, &load->files[i]->source, source))
+            return load->files[i];
+    return NULL;
+}
+
+static struct load_file *add_file(struct load *load, const struct load_file *extender,
+                                  const struct policy_source *source)
+{
+    struct load_file *file = ARENA_NEW(load->arena, struct load_file);
+
+    _Static_assert(SOURCE_MAX_FILES + PRESET_COUNT <= LOAD_MAX_FILES, "every file needs a bit");
+    *file = (struct load_file){ .load = load,
+                                .source = *source,
+                                .extender = extender,
+                                .index = load->file_count,
+                                .depth = extender ? extender->depth + 1 : 0,
+                                .is_base = strcmp(source->path, PRESET_BASE) == 0 };
+    load->files[load->file_count++] = file;
+    return file;
+}
+
+static int read_file(struct load_file *file, struct error *err)
+{
+    const struct policy_origin origin = { .file = file->source.name, .from_base = file->is_base };
+    const struct document_node *root = NULL;
+    struct arena *arena = file->load->arena;
+
+    if (document_parse(arena, &origin, file->source.text, file->source.size, &root, err) < 0 ||
+        schema_read(arena, root, keys_of_policy, file, err) < 0)
+        return error_result(err);
+    file->is_done = true;
+    return 0;
+}
+
+static int refuse_cycle(const struct schema_field *entry, const struct load_file *start,
+                        struct error *err)
+{
+    const char *chain = start->source.name;
+
+    for (const struct load_file *file = entry->context; file != start; file = file->extender)
+        chain = arena_printf(entry->arena, "%s -> %s", file->source.name, chain);
+    return origin_fail(&entry->value->origin, err,
+                       "extends makes a cycle (%s -> %s); remove this entry", start->source.name,
+                       chain);
+}
+
+static int get_extended(const struct schema_field *entry, struct policy_source *out,
+                        struct error *err)
+{
+    const struct load_file *file = entry->context;
+    const char *written = entry->value->text;
+
+    if (schema_expect_entry(entry, err) < 0)
+        return error_result(err);
+    if (++file->load->extends_count > LOAD_MAX_EXTENDS)
+        return origin_fail(
+            &entry->value->origin, err,
+            "the policy passes the limit of %d entries in extends; name each file once",
+            LOAD_MAX_EXTENDS);
+    if (spelling_check(written, err) < 0 ||
+        expand_text(&file->load->expander, written, EXPAND_FILE, &written, err) < 0 ||
+        source_get(&file->load->sources, &file->source, written, out, err) < 0)
+        return origin_blame(&entry->value->origin, err);
+    return 0;
+}
+
+int load_extend(const struct schema_field *entry, struct error *err)
+{
+    const struct load_file *extender = entry->context;
+    struct load *load = extender->load;
+    struct policy_source source = { .path = "" };
+
+    if (get_extended(entry, &source, err) < 0)
+        return error_result(err);
+
+    const struct load_file *known = find_file(load, &source);
+    const unsigned index = known ? known->index : load->file_count;
+
+    if (known && !known->is_done)
+        return refuse_cycle(entry, known, err);
+    if (!known && extender->depth == LOAD_MAX_DEPTH)
+        return origin_fail(&entry->value->origin, err,
+                           "extends is nested past the limit of %d levels; list the files side by "
+                           "side in one extends",
+                           LOAD_MAX_DEPTH);
+    if (!known && read_file(add_file(load, extender, &source), err) < 0)
+        return error_result(err);
+    load->extended[extender->index] |= load->extended[index] | UINT64_C(1) << index;
+    return 0;
+}
+
+/* Reads a file that no other extends, unless it has been read. */
+static int read_top(struct load *load, const char *name, struct error *err)
+{
+    struct policy_source source = { 0 };
+
+    if (source_get(&load->sources, NULL, name, &source, err) < 0)
+        return origin_blame(&((struct policy_origin){ .file = name, .line = 1, .column = 1 }), err);
+    return find_file(load, &source) ? 0 : read_file(add_file(load, NULL, &source), err);
+}
+
+static int grant_paths(struct arena *arena, const char *directory, const char *flag,
+                       const struct policy_words *texts, struct policy_paths *list,
+                       struct error *err)
+{
+    const struct policy_origin origin = { .file = flag };
+
+    for (size_t i = 0; i < texts->count; i++) {
+        const char *text = arena_strdup(arena, texts->items[i]);
+        struct policy_path path = { 0 };
+
+        if (path_entry_from_literal(arena, directory, text, &path, err) < 0)
+            return origin_blame(&origin, err);
+        path.origin = origin;
+        ARENA_APPEND(arena, list->items, list->count, path);
+    }
+    return 0;
+}
+
+static int grant_nets(struct arena *arena, const struct policy_request *request,
+                      struct policy_nets *list, struct error *err)
+{
+    const struct policy_origin origin = { .file = "--allow-net" };
+
+    for (size_t i = 0; i < request->allow_net.count; i++) {
+        struct policy_net net = { 0 };
+        struct policy_path path = { 0 };
+        const char *rest = NULL;
+
+        if (net_entry_parse(arena, request->allow_net.items[i], &net, err) < 0)
+            return origin_blame(&origin, err);
+        if (net.kind == POLICY_NET_UNIX && net.name[0] != '@') {
+            if (path_entry_from_literal(arena, request->directory, net.name, &path, err) < 0)
+                return origin_blame(&origin, err);
+            pattern_split(arena, path.pattern, &net.name, &rest);
+        }
+        net.origin = origin;
+        ARENA_APPEND(arena, list->items, list->count, net);
+    }
+    return 0;
+}
+
+static void grant_workspace(struct arena *arena, const char *workspace, struct policy_paths *list)
+{
+    const struct policy_path path = { .written = "$WORKSPACE",
+                                      .pattern = pattern_escape(arena, workspace),
+                                      .origin = { .file = "default" } };
+
+    ARENA_APPEND(arena, list->items, list->count, path);
+}
+
+static const char *name_after_file(struct arena *arena, const char *file)
+{
+    const char *name = file ? basename(file) : "default";
+    const char *dot = strrchr(name, '.');
+
+    return text_for_terminal(
+        arena, dot && dot > name ? arena_strndup(arena, name, (size_t)(dot - name)) : name);
+}
+
+static int assemble(struct load *load, const struct policy_request *request, struct error *err)
+{
+    struct arena *arena = load->arena;
+    struct policy *policy = &load->policy;
+
+    if ((request->file && read_top(load, request->file, err) < 0) ||
+        setting_settle(arena, &load->settings, load->extended, policy, err) < 0)
+        return error_result(err);
+    if (!load->has_filesystem)
+        grant_workspace(arena, request->workspace, &policy->read_write);
+    if (grant_paths(arena, request->directory, "--allow-read", &request->allow_read,
+                    &policy->read_only, err) < 0 ||
+        grant_paths(arena, request->directory, "--allow-write", &request->allow_write,
+                    &policy->read_write, err) < 0 ||
+        grant_nets(arena, request, &policy->net_allow, err) < 0)
+        return error_result(err);
+    return policy->has_base ? read_top(load, PRESET_BASE, err) : 0;
+}
+
+int policy_load(struct arena *arena, const struct policy_request *request, struct policy *out,
+                struct error *err)
+{
+    struct load load = {
+        .arena = arena,
+        .policy = { .name = name_after_file(arena, request->file), .has_base = true },
+        .sources = { .arena = arena, .request = request },
+        .expander = { .arena = arena,
+                      .workspace = request->workspace,
+                      .environment = request->environment },
+    };
+
+    /* A message quotes the file, which may come from a stranger. */
+    if (assemble(&load, request, err) < 0)
+        return error_set(err, err->code, "%s", text_for_terminal(arena, err->text));
+    load.policy.sources = load.sources.items;
+    load.policy.source_count = load.sources.count;
+    *out = load.policy;
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* policy/load/load.h: the state of one policy_load(), shared by the files that read keys. */
+#pragma once
+#include "policy/load/expand.h"
+#include "policy/load/schema.h"
+#include "policy/load/setting.h"
+#include "policy/load/source.h"
+
+enum {
+    LOAD_MAX_EXTENDS = 256, /* entries: each is compared with every file */
+    LOAD_MAX_RULES = 10000, /* entries of every other list, and variables; the base's aside */
+    LOAD_MAX_DEPTH = 16,    /* of extends */
+    LOAD_MAX_FILES = 64,    /* presets included: each has a bit in a uint64_t */
+};
+
+struct load {
+    struct arena *arena;
+    struct policy policy;
+    struct source_set sources;
+    struct expander expander;
+    struct settings settings;
+    size_t rule_count, extends_count;
+    bool has_filesystem;
+
+    struct load_file *files[LOAD_MAX_FILES];
+    uint64_t extended[LOAD_MAX_FILES]; /* see setting_settle() */
+    unsigned file_count;
+};
+
+/* The context of every schema_field. */
+struct load_file {
+    struct load *load;
+    struct policy_source source;
+    const struct load_file *extender; /* the first to name it; NULL at the top */
+    unsigned index, depth;
+    bool is_base, is_done;
+};
+
+/* Reads one entry of `extends`. */
+int load_extend(const struct schema_field *entry, struct error *err);
+
+/* Counts an entry against the limit. */
+int load_count_rule(const struct schema_field *entry, struct error *err);
+
+/* Notes a single value, to be settled once every file is read. Fills all but slot and value. */
+void load_add_setting(const struct schema_field *field, struct setting setting);
+
+static inline struct load *load_of(const struct schema_field *field)
+{
+    return ((struct load_file *)field->context)->load;
+}
+
+/* The list that a key's slot, an offset into struct policy, stands for. */
+static inline void *load_list(const struct schema_field *field)
+{
+    return (char *)&load_of(field)->policy + field->slot;
+}

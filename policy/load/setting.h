@@ -1,0 +1,33 @@
+/* policy/load/setting.h: choose among the single values that a policy's files give for one key. */
+#pragma once
+#include "policy/policy.h"
+
+enum setting_slot {
+    SETTING_BASE,
+    SETTING_ENGINE,
+    SETTING_CPU,
+    SETTING_MEMORY,
+    SETTING_PIDS,
+    SETTING_TIMEOUT,
+    SETTING_VARIABLE,
+};
+
+struct setting {
+    enum setting_slot slot;
+    const char *key; /* in full, such as resources.cpu or environment.set.CI */
+    uint64_t number;
+    const char *variable; /* NAME=VALUE, or NULL */
+    uint64_t file_bit;    /* one bit for each file */
+    struct policy_origin origin;
+};
+
+struct settings {
+    struct setting *items;
+    size_t count;
+};
+
+/* Puts each key's winner in the policy. `extended[n]` has the bit of every file that the file with
+ * bit n extends, at any depth. A value beats those of the files that its own file extends; the rest
+ * must agree, since the order of `extends` never matters. */
+int setting_settle(struct arena *arena, struct settings *settings, const uint64_t *extended,
+                   struct policy *policy, struct error *err);

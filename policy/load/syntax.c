@@ -1,0 +1,181 @@
+/* policy/load/syntax.c: drive libyaml, and turn its complaints into causes and fixes. */
+#include "policy/load/syntax.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/scope.h"
+#include "policy/origin.h"
+
+enum { MAX_TAG_DIRECTIVES = 64 };
+
+#define QUOTE_SPECIAL                                                                              \
+    "put quotes round an entry that holds [ ] { } or starts with a colon, as in \"${HOME}\""
+
+/* The first row whose words are in libyaml's problem or context applies. */
+static const struct hint {
+    const char *words, *fix;
+    bool at_context; /* the mistake is where the construct began */
+} hints[] = {
+    { "an alias", "YAML reads a leading * as an alias, so put the pattern in quotes: \"**/.env\"",
+      true },
+    { "an anchor", "YAML reads a leading & as an anchor, so put the text in quotes", true },
+    { "a tag", "YAML reads a leading ! as a tag, so put the text in quotes", true },
+    { "tab character", "indent with spaces, not tabs", false },
+    { "cannot start any token",
+      "put text that starts with @, % or ` in quotes, and remove any ``` lines", false },
+    { "escape", "use single quotes round text that holds a backslash", false },
+    { "hexdecimal", "use single quotes round text that holds a backslash", false },
+    { "quoted scalar", "close the quote that opens here", true },
+    { "simple key", "write key: value, with a space after the colon, or - entry", true },
+    { "mapping values",
+      "check the indentation, and that each key here and above ends in a colon and an "
+      "ordinary space",
+      false },
+    { "sequence entries", "start a list on the next line, or write it as [a, b]", false },
+    { "flow sequence", "close the [ and separate entries with commas; " QUOTE_SPECIAL, false },
+    { "flow mapping", "close the { and separate entries with commas; " QUOTE_SPECIAL, false },
+    { "flow node", "close each [ and {, and " QUOTE_SPECIAL, false },
+    { "",
+      "line up the keys or dashes of one level, and put quotes round the whole of an entry "
+      "that starts with [, { or a quote",
+      false },
+};
+
+static void move_to(struct syntax *syntax, yaml_mark_t mark)
+{
+    syntax->origin.line = (unsigned)mark.line + 1;
+    syntax->origin.column = (unsigned)mark.column + 1;
+}
+
+static void move_to_offset(struct syntax *syntax, size_t offset)
+{
+    yaml_mark_t mark = { 0 };
+
+    for (size_t i = 0; i < offset && i < syntax->size; i++) {
+        const unsigned char byte = syntax->bytes[i];
+
+        if (byte == '\n')
+            mark = (yaml_mark_t){ .line = mark.line + 1 };
+        else if (byte != '\0' && (byte & 0xc0) != 0x80)
+            mark.column++;
+    }
+    move_to(syntax, mark);
+}
+
+static int explain_problem(struct syntax *syntax, struct error *err)
+{
+    const yaml_parser_t *parser = &syntax->parser;
+    const char *problem = parser->problem ? parser->problem : "out of memory";
+    const char *context = parser->context ? parser->context : "";
+    const struct hint *hint = hints;
+
+    if (parser->error == YAML_READER_ERROR) {
+        move_to_offset(syntax, parser->problem_offset);
+        return origin_fail(&syntax->origin, err,
+                           "%s; save the file as UTF-8 text, with no NUL or control characters",
+                           problem);
+    }
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+        problem = "found a tab character";
+    while (!strstr(problem, hint->words) && !strstr(context, hint->words))
+        hint++;
+    move_to(syntax, hint->at_context ? parser->context_mark : parser->problem_mark);
+    return origin_fail(&syntax->origin, err, "invalid YAML: %s; %s", problem, hint->fix);
+}
+
+/* libyaml compares each %TAG line with all those before it, and gives no event until it is done. */
+static int limit_directives(struct syntax *syntax, const char *spelling, size_t length,
+                            struct error *err)
+{
+    const char *end = syntax->bytes + syntax->size, *at = syntax->bytes;
+
+    for (unsigned seen = 0; (at = memmem(at, (size_t)(end - at), spelling, length)); at++) {
+        if (++seen <= MAX_TAG_DIRECTIVES)
+            continue;
+        move_to_offset(syntax, (size_t)(at - syntax->bytes));
+        return origin_fail(&syntax->origin, err,
+                           "the file passes the limit of %d %%TAG directives; remove them",
+                           MAX_TAG_DIRECTIVES);
+    }
+    return 0;
+}
+
+int syntax_open(struct syntax *syntax, const struct policy_origin *file, const char *bytes,
+                size_t size, struct error *err)
+{
+    static const char narrow[] = "%TAG", wide[] = "%\0T\0A\0G";
+
+    syntax->origin = *file;
+    syntax->bytes = bytes;
+    syntax->size = size;
+    if (limit_directives(syntax, narrow, sizeof(narrow) - 1, err) < 0 ||
+        limit_directives(syntax, wide, sizeof(wide) - 1, err) < 0)
+        return error_result(err);
+    move_to_offset(syntax, 0);
+    memory_or_abort(yaml_parser_initialize(&syntax->parser) ? syntax : NULL);
+    yaml_parser_set_input_string(&syntax->parser, (const unsigned char *)bytes, size);
+    return 0;
+}
+
+struct properties {
+    const yaml_char_t *anchor, *tag;
+};
+
+static struct properties properties_of(const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return (struct properties){ event->data.scalar.anchor, event->data.scalar.tag };
+    case YAML_SEQUENCE_START_EVENT:
+        return (struct properties){ event->data.sequence_start.anchor,
+                                    event->data.sequence_start.tag };
+    case YAML_MAPPING_START_EVENT:
+        return (struct properties){ event->data.mapping_start.anchor,
+                                    event->data.mapping_start.tag };
+    default:
+        return (struct properties){ 0 };
+    }
+}
+
+const char *syntax_anchor(const struct syntax *syntax)
+{
+    return (const char *)properties_of(&syntax->event).anchor;
+}
+
+static int check_event(struct syntax *syntax, struct error *err)
+{
+    const char *tag = (const char *)properties_of(&syntax->event).tag;
+
+    if (tag && (syntax->event.type != YAML_SCALAR_EVENT || strcmp(tag, YAML_STR_TAG) != 0))
+        return origin_fail(&syntax->origin, err,
+                           "YAML reads a leading ! as a tag, and tags mean nothing here; remove "
+                           "it, or put the text in quotes");
+    if (syntax->event.type == YAML_DOCUMENT_START_EVENT && MOVE(syntax->in_document, true))
+        return origin_fail(&syntax->origin, err,
+                           "a second YAML document starts here; remove the ---, or move what "
+                           "follows to a file of its own");
+    return 0;
+}
+
+int syntax_next(struct syntax *syntax, struct error *err)
+{
+    yaml_event_t *event = &syntax->event;
+
+    do {
+        yaml_event_delete(event);
+        if (!yaml_parser_parse(&syntax->parser, event))
+            return explain_problem(syntax, err);
+        move_to(syntax, event->start_mark);
+        if (check_event(syntax, err) < 0)
+            return error_result(err);
+    } while (event->type == YAML_STREAM_START_EVENT || event->type == YAML_DOCUMENT_START_EVENT ||
+             event->type == YAML_DOCUMENT_END_EVENT);
+    return 0;
+}
+
+void syntax_close(struct syntax *syntax)
+{
+    yaml_event_delete(&syntax->event);
+    yaml_parser_delete(&syntax->parser);
+}
