@@ -75,12 +75,12 @@ def test_the_other_name_works_unconfined(place, site, names):
                      "https://other.test/hello").stdout == "hello\n" * 2
 
 
-def test_curl(run_client):
+def test_curl(run_client, place):
     host.require("curl")
-    run = run_client("curl", "-sS", "--cacert", "ca.pem", "https://other.test/hello",
-                     "http://api.test/hello", "https://api.test/hello")
+    run = run_client("curl", "-sS", "--cacert", "ca.pem", "--stderr", "errors",
+                     "https://other.test/hello", "http://api.test/hello", "https://api.test/hello")
     assert run.answers == ["hello"] * 2
-    assert "Could not resolve host: other.test" in run.err
+    assert "Could not resolve host: other.test" in (place.work / "errors").read_text()
 
 
 def test_git_clone(run_client, place, site):
@@ -89,10 +89,10 @@ def test_git_clone(run_client, place, site):
         made = site.run("sh", "-ec", "git init -q; git add hello; git -c user.name=Tester "
                         "-c user.email=tester@example.com commit -qm Hello; git update-server-info")
         assert made.returncode == 0, made.stderr
-    run = run_client("sh", "-ec", "git -c http.sslCAInfo=ca.pem clone -q https://api.test/.git one;"
-                                  "! git clone -q https://other.test/.git two")
+    run_client("sh", "-ec", "git -c http.sslCAInfo=ca.pem clone -q https://api.test/.git one;"
+                            "! git clone -q https://other.test/.git two 2>errors")
     assert (place.work / "one/hello").read_text() == "hello\n"
-    assert "Could not resolve host: other.test" in run.err
+    assert "Could not resolve host: other.test" in (place.work / "errors").read_text()
 
 
 PYTHON = """
