@@ -20,7 +20,7 @@ endif
 
 STANDARD := -std=gnu17 -D_GNU_SOURCE -iquote . -iquote $(BUILD)/gen
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIE
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIE
 SOURCE_FLAGS := $(STANDARD) $(WARNINGS) -ffunction-sections -fdata-sections -Wa,-I$(BUILD) -MMD -MP
 COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed,-z,relro,-z,now

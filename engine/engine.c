@@ -14,6 +14,11 @@ static void abandon(struct engine **engine)
     engine_close(*engine);
 }
 
+static int attach(struct engine *engine, enum program which, int cgroup_fd, struct error *err)
+{
+    return program_attach(which, engine->pin_dir, cgroup_fd, &engine->links[which], err);
+}
+
 int engine_open(const char *run_dir, int home_fd, struct engine **out, struct error *err)
 {
     SCOPED(abandon) struct engine *engine = memory_or_abort(malloc(sizeof(*engine)));
@@ -26,8 +31,8 @@ int engine_open(const char *run_dir, int home_fd, struct engine **out, struct er
                                .openings_fd = -1,
                                .inference_used_ms = clock_monotonic_ms() };
     if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
-        program_attach(PROGRAM_NETWORK, engine->pin_dir, home_fd, err) < 0 ||
-        program_attach(PROGRAM_PACKETS, engine->pin_dir, home_fd, err) < 0 ||
+        attach(engine, PROGRAM_NETWORK, home_fd, err) < 0 ||
+        attach(engine, PROGRAM_PACKETS, home_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "owners", &engine->owners_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "askers", &engine->askers_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "openings", &engine->openings_fd, err) < 0 ||
@@ -44,6 +49,8 @@ void engine_close(struct engine *engine)
     if (!engine)
         return;
     denials_close(engine);
+    for (enum program which = 0; which < PROGRAMS; which++)
+        program_let_go(&engine->links[which]);
     scope_close(&engine->sandboxes_fd);
     scope_close(&engine->tables_fd);
     scope_close(&engine->owners_fd);
@@ -66,8 +73,8 @@ const char *engine_pin_dir(const struct engine *engine)
 
 int engine_attach_lsm(struct engine *engine, struct error *err)
 {
-    if (!engine->has_lsm && (program_attach(PROGRAM_FILES, engine->pin_dir, -1, err) < 0 ||
-                             program_attach(PROGRAM_BOUNDARY, engine->pin_dir, -1, err) < 0))
+    if (!engine->has_lsm && (attach(engine, PROGRAM_FILES, -1, err) < 0 ||
+                             attach(engine, PROGRAM_BOUNDARY, -1, err) < 0))
         return error_result(err);
     engine->has_lsm = true;
     return 0;
@@ -85,16 +92,15 @@ void engine_detach_lsm(struct engine *engine)
 {
     if (is_needed(engine, SANDBOX_LSM))
         return;
-    program_detach(PROGRAM_FILES, engine->pin_dir);
-    program_detach(PROGRAM_BOUNDARY, engine->pin_dir);
+    program_detach(PROGRAM_FILES, engine->pin_dir, &engine->links[PROGRAM_FILES]);
+    program_detach(PROGRAM_BOUNDARY, engine->pin_dir, &engine->links[PROGRAM_BOUNDARY]);
     engine->has_lsm = false;
 }
 
 int engine_attach_inference(struct engine *engine, struct error *err)
 {
     if (!engine->has_inference &&
-        (program_attach(PROGRAM_INFERENCE, engine->pin_dir, -1, err) < 0 ||
-         calls_publish(engine->pin_dir, err) < 0))
+        (attach(engine, PROGRAM_INFERENCE, -1, err) < 0 || calls_publish(engine->pin_dir, err) < 0))
         return error_result(err);
     engine->has_inference = true;
     engine->inference_used_ms = clock_monotonic_ms();
@@ -109,6 +115,6 @@ void engine_retire_inference(struct engine *engine)
         clock_monotonic_ms() - engine->inference_used_ms < ENGINE_INFERENCE_IDLE_MS)
         return;
     engine->inference_used_ms = 0;
-    program_detach(PROGRAM_INFERENCE, engine->pin_dir);
+    program_detach(PROGRAM_INFERENCE, engine->pin_dir, &engine->links[PROGRAM_INFERENCE]);
     engine->has_inference = false;
 }

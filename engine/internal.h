@@ -2,6 +2,7 @@
 #pragma once
 #include "base/arena.h"
 #include "engine/engine.h"
+#include "engine/program.h"
 
 struct confinement {
     struct confinement *next; /* in the order of their tables */
@@ -16,6 +17,7 @@ struct confinement {
 struct engine {
     struct arena arena;
     const char *pin_dir;
+    struct program_links links[PROGRAMS];
     int sandboxes_fd, tables_fd, denials_fd, owners_fd, askers_fd, openings_fd;
     uint64_t openings_swept_ms;
     struct tally *tallies;

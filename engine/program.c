@@ -117,7 +117,22 @@ static int attach_and_pin(struct arena *arena, const struct bpf_program *program
     return 0;
 }
 
-int program_attach(enum program which, const char *pin_dir, int cgroup_fd, struct error *err)
+static int hold(const char *pin, struct program_links *links, struct error *err)
+{
+    if (links->count == PROGRAM_MAX_LINKS || (links->fds[links->count] = bpf_obj_get(pin)) < 0)
+        return error_set(err, errno, "cannot hold %s open: %m", pin);
+    links->count++;
+    return 0;
+}
+
+void program_let_go(struct program_links *links)
+{
+    while (links->count > 0)
+        close(links->fds[--links->count]);
+}
+
+int program_attach(enum program which, const char *pin_dir, int cgroup_fd,
+                   struct program_links *links, struct error *err)
 {
     const struct object *source = &objects[which];
     const struct bpf_object_open_opts options = { .sz = sizeof(options),
@@ -127,6 +142,7 @@ int program_attach(enum program which, const char *pin_dir, int cgroup_fd, struc
     struct bpf_program *program;
 
     libbpf_set_print(log_libbpf);
+    program_let_go(links);
 
     SCOPED(close_object)
     struct bpf_object *object =
@@ -145,16 +161,17 @@ int program_attach(enum program which, const char *pin_dir, int cgroup_fd, struc
             arena_printf(&arena, "%s/%s-%s", pin_dir, source->name, bpf_program__name(program));
 
         if (bpf_program__autoload(program) &&
-            attach_and_pin(&arena, program, pin, cgroup_fd, err) < 0)
+            (attach_and_pin(&arena, program, pin, cgroup_fd, err) < 0 || hold(pin, links, err) < 0))
             return error_result(err);
     }
     return 0;
 }
 
-void program_detach(enum program which, const char *pin_dir)
+void program_detach(enum program which, const char *pin_dir, struct program_links *links)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
 
+    program_let_go(links);
     pins_remove(pin_dir, arena_printf(&arena, "%s-", objects[which].name));
 }
 

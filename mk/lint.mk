@@ -1,5 +1,8 @@
 # The linters. clang-tidy runs once for each file, in parallel, and again only after a change.
 
+# Each release formats and warns differently.
+LINT_VERSION ?= 14
+
 LINTED_FOLDERS := $(wildcard agent audit base bpf engine exporters policy protocol providers \
 	sandbox tests examples scripts .ci)
 C_FILES := $(shell find $(LINTED_FOLDERS) -name '*.[ch]')
@@ -19,7 +22,7 @@ $(BUILD)/tidy/tests/%.ok: TIDY_CHECKS = '--checks=-android-cloexec-*'
 TIDY_TUNING := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=75000
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED) | lint-packages
-	$(call step,TIDY) clang-tidy --quiet $(TIDY_CHECKS) $< -- $(TIDY_FLAGS) $(TIDY_TUNING) \
+	$(call step,TIDY) clang-tidy-$(LINT_VERSION) --quiet $(TIDY_CHECKS) $< -- $(TIDY_FLAGS) $(TIDY_TUNING) \
 		&& touch $@
 
 .PHONY: lint lint-format lint-includes lint-shell lint-python
@@ -27,7 +30,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED) | lint
 lint: lint-format lint-includes lint-shell lint-python $(TIDY_STAMPS) ## Run every linter
 
 lint-format: lint-packages
-	$(call announce,clang-format) clang-format --dry-run --Werror $(C_FILES)
+	$(call announce,clang-format) clang-format-$(LINT_VERSION) --dry-run --Werror $(C_FILES)
 
 lint-includes: lint-packages
 	$(call announce,includes) scripts/check-includes .

@@ -10,7 +10,8 @@ PACKAGES_build := gcc libc6-dev make clang llvm libbpf-dev libelf-dev libyaml-de
 	protobuf-c-compiler libldns-dev
 PACKAGES_unit := libcmocka-dev
 PACKAGES_fuzz := libclang-rt-dev
-PACKAGES_lint := clang-format clang-tidy shellcheck flake8 python3 libcmocka-dev
+PACKAGES_lint := clang-format-$(LINT_VERSION) clang-tidy-$(LINT_VERSION) shellcheck flake8 python3 \
+	libcmocka-dev
 PACKAGES_demo := python3 git curl iproute2
 PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
 	dnsmasq-base python3-dnspython musl-tools openssl busybox-static procps \

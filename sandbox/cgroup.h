@@ -32,6 +32,7 @@ int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct
 /* How often the kernel has killed a process for memory, or refused one for the pids limit. */
 uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller);
 
+/* These two accept CGROUP_NONE. */
 void cgroup_kill(const struct cgroup *cgroup);
 bool cgroup_is_populated(const struct cgroup *cgroup);
 

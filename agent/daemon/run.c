@@ -216,12 +216,19 @@ static int prepare(struct run *run, struct error *err)
 
 /* ---- Compiling ---- */
 
-static int check_table_quota(const struct run *run, struct error *err)
+static int check_quotas(const struct run *run, struct error *err)
 {
-    size_t cells = 0;
+    size_t count = 0, cells = 0;
 
-    for (const struct run *other = run->daemon->runs; other; other = other->next)
+    for (const struct run *other = run->daemon->runs; other; other = other->next) {
+        count += other->caller_uid == run->caller_uid;
         cells += other->caller_uid == run->caller_uid ? other->table_cells : 0;
+    }
+    /* A sandbox can outlast its client's connection, so counting those is not enough. */
+    if (run->caller_uid != 0 && count > DAEMON_MAX_CLIENTS)
+        return error_set(err, EDQUOT,
+                         "user %u has %d sandboxes already, which is the limit; end some",
+                         run->caller_uid, DAEMON_MAX_CLIENTS);
     if (run->caller_uid != 0 && cells > DAEMON_MAX_TABLE_CELLS)
         return error_set(err, EDQUOT,
                          "the policies of user %u's sandboxes would take more than %zu MiB of "
@@ -259,7 +266,7 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
     run->state->regime =
         (Regime *)record_unpack(&run->arena, &regime__descriptor, regime.data, regime.len);
     run->table_cells = compiled->table.len / sizeof(uint32_t);
-    if (check_table_quota(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0)
+    if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0)
         return error_result(err);
     return require(run, compiled->regime->engine == ENGINE_KIND__LSM ? PROBE_LSM : PROBE_LANDLOCK,
                    err);

@@ -73,6 +73,9 @@ void run_fail(struct run *run, const char *text);
 void run_end(struct run *run);
 void run_tick(struct run *run);
 
+/* Kills what is in the sandbox, and blocks for a moment until it has gone. */
+void run_await_kill(struct run *run);
+
 /* For a supervisor that is leaving: a running sandbox carries on, and any other ends. */
 void run_leave(struct run *run);
 

@@ -51,6 +51,7 @@ static void take_over(struct daemon *daemon, const char *id)
         run_end(run);
     } else if (adopt(run, &err) < 0) {
         daemon_say("ending sandbox %s, which cannot be adopted: %s", id, err.text);
+        run_await_kill(run); /* it must be gone before its table is */
         run_end(run);
     } else {
         daemon_say("adopted sandbox %s", id);
@@ -67,11 +68,5 @@ void run_adopt_all(struct daemon *daemon)
     for (const struct dirent *entry; states && (entry = readdir(states));)
         if (entry->d_name[0] != '.')
             take_over(daemon, entry->d_name);
-    /* What is being killed must be gone before its table is. */
-    for (struct run *run = daemon->runs, *next; run; run = next) {
-        next = run->next;
-        if (run->phase == RUN_ENDING)
-            run_leave(run);
-    }
     engine_finish_adopting(daemon->engine);
 }

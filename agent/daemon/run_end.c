@@ -141,7 +141,7 @@ void run_end(struct run *run)
 {
     run->phase = RUN_ENDING;
     stop_watching(run);
-    if (run->cgroup.fd >= 0 && cgroup_is_populated(&run->cgroup)) {
+    if (cgroup_is_populated(&run->cgroup)) {
         cgroup_kill(&run->cgroup);
     } else if (run_resolver_finish(run)) {
         finish(run);
@@ -176,18 +176,22 @@ void run_tick(struct run *run)
         run_end(run);
 }
 
-void run_leave(struct run *run)
+void run_await_kill(struct run *run)
 {
     enum { PATIENCE_US = 1000000, PAUSE_US = 1000 };
 
-    if (run->phase != RUN_RUNNING && run->cgroup.fd >= 0) {
-        cgroup_kill(&run->cgroup);
-        for (unsigned waited = 0; waited < PATIENCE_US && cgroup_is_populated(&run->cgroup);
-             waited += PAUSE_US)
-            usleep(PAUSE_US);
-    }
+    cgroup_kill(&run->cgroup);
+    for (unsigned waited = 0; waited < PATIENCE_US && cgroup_is_populated(&run->cgroup);
+         waited += PAUSE_US)
+        usleep(PAUSE_US);
+}
+
+void run_leave(struct run *run)
+{
+    if (run->phase != RUN_RUNNING)
+        run_await_kill(run);
     run->failure = run->failure ?: "picketd is stopping";
-    if (run->cgroup.fd >= 0 && cgroup_is_populated(&run->cgroup))
+    if (cgroup_is_populated(&run->cgroup))
         discard(run);
     else
         finish(run);

@@ -72,6 +72,9 @@ void guards_add(struct draft *draft);
 void addresses_add(struct draft *draft);
 void notes_add(struct draft *draft);
 
+/* Whether a real path lies where the host's name services keep their sockets. */
+bool private_is_name_service(const char *path);
+
 void grants_propose(struct draft *draft, enum rule_kind kind, const char *pattern, uint32_t label);
 
 /* Whether the policy's grants let the sandbox change this real path of the host's. */

@@ -17,6 +17,14 @@
 static const char *const name_service_dirs[] = { "/run/nscd", "/run/systemd/resolve",
                                                  "/run/systemd/userdb" };
 
+bool private_is_name_service(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(name_service_dirs); i++)
+        if (path_is_within(path, name_service_dirs[i]))
+            return true;
+    return false;
+}
+
 /* The deepest of the trees that holds the path, or "". */
 static const char *deepest(const struct policy_words *trees, const char *path)
 {

@@ -95,6 +95,11 @@ static int add_socket(struct draft *draft, enum rule_kind kind, const struct pol
         return error_result(err);
     if (kind == RULE_NET_DENY) {
         draft_add_literal(draft, kind, found.path, label);
+    } else if (private_is_name_service(found.path)) {
+        draft_note(
+            draft, label, true,
+            "grants nothing, because the host's name service would look names up around the rules");
+        return 0;
     } else if (st.st_mode && !S_ISSOCK(st.st_mode)) {
         draft_note(draft, label, true, "grants nothing, because %s is not a socket", found.path);
         return 0;

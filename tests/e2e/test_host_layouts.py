@@ -3,11 +3,13 @@ import json
 import os
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support import host
+from support.network import Server
 from support.picket import Picket
 from support.waiting import wait_for
 
@@ -148,3 +150,17 @@ def test_a_limit_with_no_controller_is_a_shortfall(place, engine, own_installati
     done = run_in(Picket(place, engine, own_installation), session, "echo", "it ran",
                   prefix=f"""unshare --cgroup --mount sh -c '{remount} && exec "$@"' sh""")
     assert (done.returncode, done.stdout) == (125, "") and "resource-limits" in done.stderr
+
+
+def test_removing_the_pins_lifts_nothing(place, engine, own_installation):
+    own_installation.start()
+    server = Server(place, "datagram", "192.0.2.10:9009")
+    sandbox = Picket(place, engine, own_installation).start()
+    pins = list(own_installation.root.glob("bpf/*/*"))
+    assert pins
+    for pin in pins:
+        pin.unlink()
+    # The kernel lets go of an unpinned link only after a while.
+    time.sleep(2)
+    sandbox.expect({f"read {place.secret()}": "EACCES", "send 192.0.2.10:9009": "EPERM"})
+    assert sandbox.finish().events.denials().where(op="send") and not server.was_reached()
