@@ -3,6 +3,15 @@
  * The loader finds each field by name in the running kernel, so only the fields in use are here and
  * their order means nothing. */
 #pragma once
+
+/* Newer compilers may work out the address of a context's field ahead of its use, which the verifier
+ * refuses. This forbids it, and has to come before the definitions. */
+#if __has_attribute(preserve_static_offset)
+struct __attribute__((preserve_static_offset)) bpf_sock_addr;
+struct __attribute__((preserve_static_offset)) bpf_sock;
+struct __attribute__((preserve_static_offset)) __sk_buff;
+#endif
+
 #include <linux/bpf.h>
 #include <linux/errno.h>
 #include <linux/types.h>
