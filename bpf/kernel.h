@@ -4,8 +4,8 @@
  * their order means nothing. */
 #pragma once
 
-/* Newer compilers may work out the address of a context's field ahead of its use, which the verifier
- * refuses. This forbids it, and has to come before the definitions. */
+/* Newer compilers may work out the address of a context's field ahead of its use, which the
+ * verifier refuses. This forbids it, and has to come before the definitions. */
 #if __has_attribute(preserve_static_offset)
 struct __attribute__((preserve_static_offset)) bpf_sock_addr;
 struct __attribute__((preserve_static_offset)) bpf_sock;

@@ -17,11 +17,25 @@ struct {
     __type(value, struct sandbox_entry);
 } sandboxes SEC(".maps");
 
+/* Copies of entries, each at the SANDBOX_SHORTCUT() of its cgroup if that was free. It saves a hook
+ * a hash lookup, which costs as much as ten bytes of a path. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, SANDBOX_SLOTS);
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, __u32);
+    __type(value, struct sandbox_entry);
+} shortcuts SEC(".maps");
+
 /* The search goes down from the root, so that no depth of nested cgroups can outlast it. */
 VERIFIED_ONCE int sandbox_of_current(struct sandbox_entry *out)
 {
     const __u64 leaf = bpf_get_current_cgroup_id();
-    const struct sandbox_entry *entry = bpf_map_lookup_elem(&sandboxes, &leaf);
+    const __u32 shortcut = SANDBOX_SHORTCUT(leaf);
+    const struct sandbox_entry *entry = bpf_map_lookup_elem(&shortcuts, &shortcut);
+
+    if (!entry || entry->cgroup != leaf)
+        entry = bpf_map_lookup_elem(&sandboxes, &leaf);
 
 #pragma clang loop unroll(disable)
     for (int level = 1; !entry && level <= SANDBOX_MAX_LEVEL; level++) {

@@ -57,6 +57,7 @@ struct table_verdict {
 /* ---- Sandboxes ---- */
 
 #define SANDBOX_SLOTS 1024
+#define SANDBOX_SHORTCUT(cgroup) ((__u32)((cgroup) % SANDBOX_SLOTS))
 
 enum sandbox_flag {
     SANDBOX_LSM = 1 << 0,         /* the LSM programs judge it */

@@ -48,6 +48,36 @@ static int find_slot(const struct engine *engine, uint32_t *out, struct error *e
     return 0;
 }
 
+/* Replaces the cgroup's shortcut, unless another cgroup has that place. An array is not updated at
+ * a stroke, so the id that makes a hook believe the rest goes in last. */
+static int put_shortcut(const struct engine *engine, uint64_t cgroup,
+                        const struct sandbox_entry *entry)
+{
+    const uint32_t place = SANDBOX_SHORTCUT(cgroup);
+    struct sandbox_entry copy;
+
+    if (bpf_map_lookup_elem(engine->shortcuts_fd, &place, &copy) < 0)
+        return -errno;
+    if (copy.cgroup != 0 && copy.cgroup != cgroup)
+        return 0;
+    copy = entry ? *entry : copy;
+    copy.cgroup = 0;
+    return bpf_map_update_elem(engine->shortcuts_fd, &place, &copy, BPF_ANY)
+               ?: entry ? bpf_map_update_elem(engine->shortcuts_fd, &place, entry, BPF_ANY)
+                        : 0;
+}
+
+int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry)
+{
+    return bpf_map_update_elem(engine->sandboxes_fd, &entry->cgroup, entry, BPF_ANY)
+               ?: put_shortcut(engine, entry->cgroup, entry);
+}
+
+static int withdraw(const struct engine *engine, uint64_t cgroup)
+{
+    return put_shortcut(engine, cgroup, NULL) ?: bpf_map_delete_elem(engine->sandboxes_fd, &cgroup);
+}
+
 static void forget(struct engine *engine, struct confinement *confinement)
 {
     struct confinement **link = &engine->confinements;
@@ -110,8 +140,9 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
         return error_result(err);
     memcpy(confinement->cells, request->table.cells, entry.table_cells * sizeof(uint32_t));
     engine->tallies[entry.slot] = (struct tally){ 0 };
-    if (bpf_map_update_elem(engine->sandboxes_fd, &entry.cgroup, &entry, BPF_NOEXIST) < 0) {
+    if (confinement_publish(engine, &entry) < 0) {
         error_describe(err, errno, "cannot register the sandbox with the kernel: %m");
+        withdraw(engine, entry.cgroup);
         forget(engine, confinement);
         return error_result(err);
     }
@@ -149,7 +180,7 @@ void engine_finish_adopting(struct engine *engine)
     uint64_t kept = 0, next;
 
     while (bpf_map_get_next_key(engine->sandboxes_fd, kept ? &kept : NULL, &next) == 0)
-        if (confinement_of(engine, next) || bpf_map_delete_elem(engine->sandboxes_fd, &next) < 0)
+        if (confinement_of(engine, next) || withdraw(engine, next) < 0)
             kept = next;
     denials_read_all(engine);
     openings_sweep(engine, NULL);
@@ -166,7 +197,7 @@ void engine_release(struct engine *engine, struct confinement *confinement)
 {
     if (!confinement)
         return;
-    bpf_map_delete_elem(engine->sandboxes_fd, &confinement->entry.cgroup);
+    withdraw(engine, confinement->entry.cgroup);
     denials_finish(engine, confinement);
 
     const bool has_openings = confinement->opening_count > 0;

@@ -24,6 +24,7 @@ int engine_open(const char *run_dir, int home_fd, struct engine **out, struct er
     SCOPED(abandon) struct engine *engine = memory_or_abort(malloc(sizeof(*engine)));
 
     *engine = (struct engine){ .sandboxes_fd = -1,
+                               .shortcuts_fd = -1,
                                .tables_fd = -1,
                                .denials_fd = -1,
                                .owners_fd = -1,
@@ -37,6 +38,7 @@ int engine_open(const char *run_dir, int home_fd, struct engine **out, struct er
         program_open_map(engine->pin_dir, "askers", &engine->askers_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "openings", &engine->openings_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "sandboxes", &engine->sandboxes_fd, err) < 0 ||
+        program_open_map(engine->pin_dir, "shortcuts", &engine->shortcuts_fd, err) < 0 ||
         program_open_map(engine->pin_dir, "tables", &engine->tables_fd, err) < 0 ||
         denials_open(engine, err) < 0)
         return error_result(err);
@@ -52,6 +54,7 @@ void engine_close(struct engine *engine)
     for (enum program which = 0; which < PROGRAMS; which++)
         program_let_go(&engine->links[which]);
     scope_close(&engine->sandboxes_fd);
+    scope_close(&engine->shortcuts_fd);
     scope_close(&engine->tables_fd);
     scope_close(&engine->owners_fd);
     scope_close(&engine->askers_fd);

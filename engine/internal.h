@@ -18,7 +18,7 @@ struct engine {
     struct arena arena;
     const char *pin_dir;
     struct program_links links[PROGRAMS];
-    int sandboxes_fd, tables_fd, denials_fd, owners_fd, askers_fd, openings_fd;
+    int sandboxes_fd, shortcuts_fd, tables_fd, denials_fd, owners_fd, askers_fd, openings_fd;
     uint64_t openings_swept_ms;
     struct tally *tallies;
     struct ring_buffer *ring;
@@ -46,5 +46,8 @@ void denials_read_all(struct engine *engine);
 /* Counts each confinement's openings afresh, and removes those that have expired or have no
  * sandbox. `crowded`, if not NULL, loses its bare ones too. */
 void openings_sweep(struct engine *engine, const struct confinement *crowded);
+
+/* Gives the kernel the entry, new or changed. Returns 0 or -errno. */
+int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry);
 
 struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup);

@@ -28,7 +28,7 @@ int openings_steer(struct engine *engine, struct confinement *confinement,
             return error_set(err, errno, "cannot mark the resolver's socket: %m");
         entry->resolver_ports_be[i] = bound.sin6_port;
     }
-    if (bpf_map_update_elem(engine->sandboxes_fd, &entry->cgroup, entry, BPF_EXIST) < 0)
+    if (confinement_publish(engine, entry) < 0)
         return error_set(err, errno, "cannot tell the kernel of the resolver: %m");
     return 0;
 }

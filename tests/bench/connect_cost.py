@@ -58,12 +58,13 @@ def row_of(kernel, name, leg, base):
     added = {key: leg[key] - base[key] for key in base}
     row = [f"{kernel}, {name}", *(f"{value:+,}" for value in added.values())]
     if name == JUDGED:
-        row.append(bed.verdict(f"at most {TARGET:,}", added["connect"] <= TARGET))
+        row += [bed.verdict(f"{protocol} at most {TARGET:,}", added[key] <= TARGET)
+                for protocol, key in (("UDP", "udp"), ("TCP", "connect"))]
     return row
 
 
 def measure():
-    rows = [["", "UDP connect", "TCP socket, connect, close", "TCP connect", "target"]]
+    rows = [["", "UDP connect", "TCP socket, connect, close", "TCP connect", "target", ""]]
     errors = []
     for kernel, legs in bed.in_guests(count_in_guest, "--icount").items():
         if "error" in legs:
