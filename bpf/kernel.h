@@ -136,7 +136,11 @@ struct task_struct {
 struct sock_cgroup_data {
     struct cgroup *cgroup;
 };
+struct sock_common {
+    unsigned char skc_ipv6only : 1;
+};
 struct sock {
+    struct sock_common __sk_common; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
     struct sock_cgroup_data sk_cgrp_data;
 };
 struct socket {

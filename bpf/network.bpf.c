@@ -1,8 +1,6 @@
 /* bpf/network.bpf.c: the cgroup programs that judge a sandbox's socket calls. */
 #include "bpf/socket.h"
 
-enum { DNS_PORT = 53 };
-
 static __always_inline int refuse_with(int code)
 {
     bpf_set_retval(-code);
@@ -90,8 +88,9 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
                                           const struct sandbox_entry *box, struct flow *flow,
                                           enum denial_op op, __u32 rule)
 {
-    /* musl's getaddrinfo() sorts its results by connecting to this port, and sends nothing. */
-    if (op == DENIAL_CONNECT && flow->protocol == IPPROTO_UDP && flow->to.port_be == 0xffff)
+
+    if (op == DENIAL_CONNECT && flow->protocol == IPPROTO_UDP &&
+        port_is_for_sorting(flow->to.port_be))
         return allow_for_now(ctx);
     if (peer_awaits_reply(ctx, flow))
         return SOCKET_ALLOW;
@@ -102,9 +101,10 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
 
         if (receiver == RECEIVER_OWN)
             return allow_for_now(ctx);
-        /* Waiting for one's own server to come up is no offence. */
+        /* Waiting for one's own server to come up is no offence, and a datagram to nobody no error.
+         */
         if (receiver == RECEIVER_NONE && rule == 0)
-            return refuse_with(ECONNREFUSED);
+            return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx) : refuse_with(ECONNREFUSED);
     }
     return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
 }
@@ -166,7 +166,7 @@ static __always_inline int check_destination(struct bpf_sock_addr *ctx, int fami
         rename_endpoint(ctx, family, &flow.to);
     if (!socket_may_reach(&box, &flow.to, &rule))
         return check_unlisted(ctx, &box, &flow, op, rule);
-    if (op == DENIAL_SEND)
+    if (op == DENIAL_SEND || port_is_for_sorting(flow.to.port_be))
         peer_note(ctx, &flow.to, 0);
     return SOCKET_ALLOW;
 }
@@ -219,6 +219,15 @@ int getpeername6(struct bpf_sock_addr *ctx)
     return unsteer(ctx, AF_INET6);
 }
 
+static __always_inline bool is_ipv6_only(const struct bpf_sock *socket)
+{
+    const struct sock *whole = NULL;
+
+    /* By way of memory, since the verifier shows a program only part of a socket. */
+    bpf_probe_read_kernel(&whole, sizeof(void *), &socket);
+    return BPF_CORE_READ_BITFIELD_PROBED(whole, __sk_common.skc_ipv6only);
+}
+
 /* With SO_REUSEPORT or SO_REUSEADDR, a workload could share a host service's port and take its
  * traffic. It gets the answer that it would get without them. */
 static __always_inline int check_bind(struct bpf_sock_addr *ctx, int family)
@@ -228,10 +237,18 @@ static __always_inline int check_bind(struct bpf_sock_addr *ctx, int family)
 
     if (!sandbox_of_current(&box))
         return SOCKET_REFUSE;
+    if (flow.to.port_be == 0)
+        return SOCKET_ALLOW;
+
+    const bool takes_ipv4_too = endpoint_is_ipv6(&flow.to, 0) && !is_ipv6_only(ctx->sk);
+
     endpoint_settle(&flow.to);
-    if (flow.to.port_be != 0 && socket_receiver(ctx, box.cgroup, &flow) == RECEIVER_OTHER)
+    if (socket_receiver(ctx, box.cgroup, &flow) == RECEIVER_OTHER)
         return refuse_with(EADDRINUSE);
-    return SOCKET_ALLOW;
+    flow.to = endpoint_ipv4(LOOPBACK_BE, flow.to.port_be);
+    return takes_ipv4_too && socket_receiver(ctx, box.cgroup, &flow) == RECEIVER_OTHER
+               ? refuse_with(EADDRINUSE)
+               : SOCKET_ALLOW;
 }
 
 SEC("cgroup/bind4")

@@ -5,6 +5,11 @@ enum { LOOPBACK_INTERFACE = 1, IPV4_NO_OPTIONS = 0x45, IPV4_HEADER = 20, IPV6_HE
 enum { TCP_FLAGS_AT = 13, TCP_SYN = 0x02 };
 enum { ASKERS_MAX = 1 << 12 };
 
+/* The egress program gives this to a steered query, and a resolver's sockets take no other. Setting
+ * a priority above 6 needs a capability, so neither another user nor another sandbox can use them.
+ */
+enum { STEERED_PRIORITY = 0x7069636b };
+
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, ASKERS_MAX);
@@ -23,6 +28,21 @@ static __always_inline __u32 packet_protocol(const struct __sk_buff *packet)
     if (bytes[0] >> 4 == 6)
         return bytes[6];
     return bytes[0] == IPV4_NO_OPTIONS ? bytes[9] : 0;
+}
+
+/* A socket that is tied to a device sends even a packet for loopback out through it. */
+static __always_inline bool packet_strays(const struct __sk_buff *packet)
+{
+    const __u32 *words = (void *)(long)packet->data;
+    const void *end = (void *)(long)packet->data_end;
+
+    if (packet->ifindex == LOOPBACK_INTERFACE)
+        return false;
+    if ((const void *)words + IPV4_HEADER > end)
+        return true;
+    if (*(const __u8 *)words >> 4 != 6)
+        return *(const __u8 *)&words[4] == 127;
+    return (const void *)words + IPV6_HEADER > end || (words[6] | words[7] | words[8]) == 0;
 }
 
 /* Returns where the TCP or UDP header starts, or 0. */
@@ -86,7 +106,7 @@ int egress(struct __sk_buff *packet)
     struct flow flow = { 0 };
 
     /* IP options and extension headers can route a packet through a host that was never judged. */
-    if (!socket || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
+    if (!socket || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) || packet_strays(packet))
         return SOCKET_REFUSE;
     if (protocol == IPPROTO_TCP && socket->state != BPF_TCP_SYN_SENT)
         return SOCKET_ALLOW;
@@ -105,10 +125,11 @@ int egress(struct __sk_buff *packet)
             return SOCKET_REFUSE;
     }
     /* A socket may have had no port yet when its query was steered. */
-    if (flow.to.port_be == owner->resolver_port_be) {
+    if (flow.to.port_be == owner->resolver_port_be && endpoint_is_loopback(&flow.to)) {
         const struct asker_key key = { owner->cgroup, flow.from.port_be, protocol, 0 };
 
         bpf_map_update_elem(&askers, &key, &owner->asker_pid, BPF_ANY);
+        packet->priority = STEERED_PRIORITY;
     }
     return owner->recheck ? recheck(packet, owner->cgroup, &flow) : SOCKET_ALLOW;
 }
@@ -146,11 +167,30 @@ int ingress(struct __sk_buff *packet)
 
     if (!socket)
         return SOCKET_REFUSE;
-    /* Only listeners and unconnected UDP sockets, which count as closed, hear from strangers. */
-    if (socket->state != BPF_TCP_LISTEN && socket->state != BPF_TCP_CLOSE)
+    /* Listeners hear from strangers, and so do unconnected UDP sockets, which count as closed, and
+     * those whose connect was not judged. */
+    if (socket->state != BPF_TCP_LISTEN && socket->state != BPF_TCP_CLOSE &&
+        !(port_is_for_sorting(socket->dst_port) && packet_protocol(packet) != IPPROTO_TCP))
         return SOCKET_ALLOW;
 
     const __u32 header = packet_flow(packet, &flow);
 
     return header ? check_stranger(packet, socket, &flow, header) : SOCKET_REFUSE;
+}
+
+/* ---- Filters for a resolver's sockets. Each returns how many bytes to keep ---- */
+
+SEC("socket")
+int resolver_udp(const struct __sk_buff *packet)
+{
+    return packet->priority == STEERED_PRIORITY ? (int)packet->len : 0;
+}
+
+SEC("socket")
+int resolver_tcp(const struct __sk_buff *packet)
+{
+    __u8 flags = TCP_SYN;
+
+    bpf_skb_load_bytes(packet, TCP_FLAGS_AT, &flags, sizeof(flags));
+    return packet->priority == STEERED_PRIORITY || !(flags & TCP_SYN) ? (int)packet->len : 0;
 }

@@ -65,6 +65,8 @@ enum sandbox_flag {
     SANDBOX_EXEC_LISTED = 1 << 2, /* its policy has exec.allow */
 };
 
+#define DNS_PORT 53
+
 /* A sandbox's resolver has a socket on loopback for each of these. */
 enum resolver_socket {
     RESOLVER_UDP4,

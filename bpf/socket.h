@@ -83,6 +83,13 @@ static __always_inline bool endpoint_settle(struct endpoint *endpoint)
     return true;
 }
 
+/* getaddrinfo() sorts its results by connecting UDP sockets, glibc's to port 0 and musl's to 65535.
+ */
+static __always_inline bool port_is_for_sorting(__u16 port_be)
+{
+    return port_be == 0 || port_be == 0xffff;
+}
+
 enum receiver { RECEIVER_NONE, RECEIVER_OWN, RECEIVER_OTHER };
 
 /* Who would get the flow's next packet. Only for destinations on this host: a wildcard listener

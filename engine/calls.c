@@ -76,7 +76,7 @@ int calls_publish(const char *pin_dir, struct error *err)
 {
     SCOPED(scope_close) int map_fd = -1;
 
-    if (program_open_map(pin_dir, "call_shapes", &map_fd, err) < 0)
+    if (program_open_pin(pin_dir, "call_shapes", &map_fd, err) < 0)
         return error_result(err);
     for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++) {
         const struct call_shape shape = { call->op,     call->traits | CALL_WATCHED,

@@ -56,26 +56,27 @@ static int put_shortcut(const struct engine *engine, uint64_t cgroup,
     const uint32_t place = SANDBOX_SHORTCUT(cgroup);
     struct sandbox_entry copy;
 
-    if (bpf_map_lookup_elem(engine->shortcuts_fd, &place, &copy) < 0)
+    if (bpf_map_lookup_elem(engine->fds[PIN_SHORTCUTS], &place, &copy) < 0)
         return -errno;
     if (copy.cgroup != 0 && copy.cgroup != cgroup)
         return 0;
     copy = entry ? *entry : copy;
     copy.cgroup = 0;
-    return bpf_map_update_elem(engine->shortcuts_fd, &place, &copy, BPF_ANY)
-               ?: entry ? bpf_map_update_elem(engine->shortcuts_fd, &place, entry, BPF_ANY)
+    return bpf_map_update_elem(engine->fds[PIN_SHORTCUTS], &place, &copy, BPF_ANY)
+               ?: entry ? bpf_map_update_elem(engine->fds[PIN_SHORTCUTS], &place, entry, BPF_ANY)
                         : 0;
 }
 
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry)
 {
-    return bpf_map_update_elem(engine->sandboxes_fd, &entry->cgroup, entry, BPF_ANY)
+    return bpf_map_update_elem(engine->fds[PIN_SANDBOXES], &entry->cgroup, entry, BPF_ANY)
                ?: put_shortcut(engine, entry->cgroup, entry);
 }
 
 static int withdraw(const struct engine *engine, uint64_t cgroup)
 {
-    return put_shortcut(engine, cgroup, NULL) ?: bpf_map_delete_elem(engine->sandboxes_fd, &cgroup);
+    return put_shortcut(engine, cgroup, NULL)
+               ?: bpf_map_delete_elem(engine->fds[PIN_SANDBOXES], &cgroup);
 }
 
 static void forget(struct engine *engine, struct confinement *confinement)
@@ -93,7 +94,7 @@ static struct confinement *enlist(struct engine *engine, const struct engine_req
                                   const struct sandbox_entry *entry, struct error *err)
 {
     const size_t size = entry->table_cells * sizeof(uint32_t);
-    uint32_t *cells = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, engine->tables_fd,
+    uint32_t *cells = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, engine->fds[PIN_TABLES],
                            (off_t)(entry->table * sizeof(uint32_t)));
     struct confinement **link = &engine->confinements;
 
@@ -155,7 +156,7 @@ int engine_adopt(struct engine *engine, const struct engine_request *request,
 {
     struct sandbox_entry entry;
 
-    if (bpf_map_lookup_elem(engine->sandboxes_fd, &request->cgroup, &entry) < 0)
+    if (bpf_map_lookup_elem(engine->fds[PIN_SANDBOXES], &request->cgroup, &entry) < 0)
         return error_set(err, errno, "the kernel holds no policy for it");
 
     struct confinement *confinement = enlist(engine, request, &entry, err);
@@ -179,7 +180,7 @@ void engine_finish_adopting(struct engine *engine)
 {
     uint64_t kept = 0, next;
 
-    while (bpf_map_get_next_key(engine->sandboxes_fd, kept ? &kept : NULL, &next) == 0)
+    while (bpf_map_get_next_key(engine->fds[PIN_SANDBOXES], kept ? &kept : NULL, &next) == 0)
         if (confinement_of(engine, next) || withdraw(engine, next) < 0)
             kept = next;
     denials_read_all(engine);

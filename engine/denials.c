@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "engine/internal.h"
-#include "engine/program.h"
 
 enum {
     RECORDS_PER_READ = 512, /* so that a flood cannot keep the supervisor from its other work */
@@ -98,7 +97,7 @@ void denials_read_all(struct engine *engine)
 
 int engine_denial_fd(const struct engine *engine)
 {
-    return engine->denials_fd;
+    return engine->fds[PIN_DENIALS];
 }
 
 static void report_loss(struct engine *engine, struct confinement *confinement, uint64_t count)
@@ -176,19 +175,14 @@ void denials_finish(struct engine *engine, struct confinement *confinement)
 
 int denials_open(struct engine *engine, struct error *err)
 {
-    SCOPED(scope_close) int tallies_fd = -1;
-
-    if (program_open_map(engine->pin_dir, "denials", &engine->denials_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "tallies", &tallies_fd, err) < 0)
-        return error_result(err);
-
-    void *tallies = mmap(NULL, tallies_size, PROT_READ | PROT_WRITE, MAP_SHARED, tallies_fd, 0);
+    void *tallies =
+        mmap(NULL, tallies_size, PROT_READ | PROT_WRITE, MAP_SHARED, engine->fds[PIN_TALLIES], 0);
 
     if (tallies == MAP_FAILED)
         return error_set(err, errno, "cannot map the kernel's counters: %m");
     madvise(tallies, tallies_size, MADV_DONTFORK);
     engine->tallies = tallies;
-    engine->ring = ring_buffer__new(engine->denials_fd, on_record, engine, NULL);
+    engine->ring = ring_buffer__new(engine->fds[PIN_DENIALS], on_record, engine, NULL);
     return engine->ring ? 0 : error_set(err, errno, "cannot map the kernel's ring of denials: %m");
 }
 
@@ -197,5 +191,4 @@ void denials_close(struct engine *engine)
     ring_buffer__free(engine->ring);
     if (engine->tallies)
         munmap(engine->tallies, tallies_size);
-    scope_close(&engine->denials_fd);
 }

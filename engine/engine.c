@@ -9,6 +9,19 @@
 #include "engine/pins.h"
 #include "engine/program.h"
 
+static const char *const pin_names[ENGINE_PINS] = {
+    [PIN_SANDBOXES] = "sandboxes",
+    [PIN_SHORTCUTS] = "shortcuts",
+    [PIN_TABLES] = "tables",
+    [PIN_DENIALS] = "denials",
+    [PIN_TALLIES] = "tallies",
+    [PIN_OWNERS] = "owners",
+    [PIN_ASKERS] = "askers",
+    [PIN_OPENINGS] = "openings",
+    [PIN_UDP_FILTER] = "packets-resolver_udp",
+    [PIN_TCP_FILTER] = "packets-resolver_tcp",
+};
+
 static void abandon(struct engine **engine)
 {
     engine_close(*engine);
@@ -23,24 +36,16 @@ int engine_open(const char *run_dir, int home_fd, struct engine **out, struct er
 {
     SCOPED(abandon) struct engine *engine = memory_or_abort(malloc(sizeof(*engine)));
 
-    *engine = (struct engine){ .sandboxes_fd = -1,
-                               .shortcuts_fd = -1,
-                               .tables_fd = -1,
-                               .denials_fd = -1,
-                               .owners_fd = -1,
-                               .askers_fd = -1,
-                               .openings_fd = -1,
+    *engine = (struct engine){ .fds = { [0 ... ENGINE_PINS - 1] = -1 },
                                .inference_used_ms = clock_monotonic_ms() };
     if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
         attach(engine, PROGRAM_NETWORK, home_fd, err) < 0 ||
-        attach(engine, PROGRAM_PACKETS, home_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "owners", &engine->owners_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "askers", &engine->askers_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "openings", &engine->openings_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "sandboxes", &engine->sandboxes_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "shortcuts", &engine->shortcuts_fd, err) < 0 ||
-        program_open_map(engine->pin_dir, "tables", &engine->tables_fd, err) < 0 ||
-        denials_open(engine, err) < 0)
+        attach(engine, PROGRAM_PACKETS, home_fd, err) < 0)
+        return error_result(err);
+    for (enum engine_pin pin = 0; pin < ENGINE_PINS; pin++)
+        if (program_open_pin(engine->pin_dir, pin_names[pin], &engine->fds[pin], err) < 0)
+            return error_result(err);
+    if (denials_open(engine, err) < 0)
         return error_result(err);
     *out = MOVE(engine, NULL);
     return 0;
@@ -53,13 +58,8 @@ void engine_close(struct engine *engine)
     denials_close(engine);
     for (enum program which = 0; which < PROGRAMS; which++)
         program_let_go(&engine->links[which]);
-    scope_close(&engine->sandboxes_fd);
-    scope_close(&engine->shortcuts_fd);
-    scope_close(&engine->tables_fd);
-    scope_close(&engine->owners_fd);
-    scope_close(&engine->askers_fd);
-    scope_close(&engine->openings_fd);
-
+    for (enum engine_pin pin = 0; pin < ENGINE_PINS; pin++)
+        scope_close(&engine->fds[pin]);
     arena_release(&engine->arena);
     free(engine);
 }

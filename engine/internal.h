@@ -14,11 +14,25 @@ struct confinement {
     size_t opening_count, bare_opening_count; /* a bare one opens no port, and only keeps a name */
 };
 
+enum engine_pin {
+    PIN_SANDBOXES,
+    PIN_SHORTCUTS,
+    PIN_TABLES,
+    PIN_DENIALS,
+    PIN_TALLIES,
+    PIN_OWNERS,
+    PIN_ASKERS,
+    PIN_OPENINGS,
+    PIN_UDP_FILTER,
+    PIN_TCP_FILTER,
+    ENGINE_PINS,
+};
+
 struct engine {
     struct arena arena;
     const char *pin_dir;
     struct program_links links[PROGRAMS];
-    int sandboxes_fd, shortcuts_fd, tables_fd, denials_fd, owners_fd, askers_fd, openings_fd;
+    int fds[ENGINE_PINS];
     uint64_t openings_swept_ms;
     struct tally *tallies;
     struct ring_buffer *ring;

@@ -22,9 +22,13 @@ int openings_steer(struct engine *engine, struct confinement *confinement,
     for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++) {
         struct sockaddr_in6 bound = { 0 }; /* the port lies at the same place for IPv4 */
         socklen_t size = sizeof(bound);
+        const int filter_fd =
+            engine->fds[i == RESOLVER_TCP4 || i == RESOLVER_TCP6 ? PIN_TCP_FILTER : PIN_UDP_FILTER];
 
-        if (fds[i] >= 0 && (getsockname(fds[i], (struct sockaddr *)&bound, &size) < 0 ||
-                            bpf_map_update_elem(engine->owners_fd, &fds[i], &owner, BPF_ANY) < 0))
+        if (fds[i] >= 0 &&
+            (getsockname(fds[i], (struct sockaddr *)&bound, &size) < 0 ||
+             setsockopt(fds[i], SOL_SOCKET, SO_ATTACH_BPF, &filter_fd, sizeof(filter_fd)) < 0 ||
+             bpf_map_update_elem(engine->fds[PIN_OWNERS], &fds[i], &owner, BPF_ANY) < 0))
             return error_set(err, errno, "cannot mark the resolver's socket: %m");
         entry->resolver_ports_be[i] = bound.sin6_port;
     }
@@ -40,7 +44,7 @@ uint32_t openings_asker(const struct engine *engine, const struct confinement *c
                                    is_tcp ? IPPROTO_TCP : IPPROTO_UDP, 0 };
     uint32_t pid = 0;
 
-    return bpf_map_lookup_elem(engine->askers_fd, &key, &pid) == 0 ? pid : 0;
+    return bpf_map_lookup_elem(engine->fds[PIN_ASKERS], &key, &pid) == 0 ? pid : 0;
 }
 
 static uint32_t now_s(void)
@@ -94,7 +98,7 @@ int openings_add(struct engine *engine, struct confinement *confinement,
         OPENINGS_GRACE_S + 1;
     const bool is_bare = request->port_count == 0;
     struct opening opening = { 0 };
-    const bool is_new = bpf_map_lookup_elem(engine->openings_fd, &key, &opening) < 0;
+    const bool is_new = bpf_map_lookup_elem(engine->fds[PIN_OPENINGS], &key, &opening) < 0;
 
     if (is_new && !has_room(engine, confinement, is_bare))
         return is_bare ? 0 : -ENOSPC;
@@ -103,7 +107,7 @@ int openings_add(struct engine *engine, struct confinement *confinement,
             return -ENOSPC;
     opening.until_s = opening.until_s > until_s ? opening.until_s : until_s;
     snprintf(opening.name, sizeof(opening.name), "%s", request->name);
-    if (bpf_map_update_elem(engine->openings_fd, &key, &opening, BPF_ANY) < 0)
+    if (bpf_map_update_elem(engine->fds[PIN_OPENINGS], &key, &opening, BPF_ANY) < 0)
         return is_bare ? 0 : -ENOSPC;
     confinement->opening_count += is_new;
     confinement->bare_opening_count += is_new && is_bare;
@@ -117,7 +121,7 @@ const char *openings_name(struct arena *arena, const struct engine *engine,
     struct opening opening;
 
     if (confinement->opening_count == 0 ||
-        bpf_map_lookup_elem(engine->openings_fd, &key, &opening) < 0)
+        bpf_map_lookup_elem(engine->fds[PIN_OPENINGS], &key, &opening) < 0)
         return NULL;
     return arena_strndup(arena, opening.name, sizeof(opening.name));
 }
@@ -128,7 +132,7 @@ static bool is_kept(struct engine *engine, const struct opening_key *key,
     struct confinement *confinement = confinement_of(engine, key->cgroup);
     struct opening opening;
 
-    if (!confinement || bpf_map_lookup_elem(engine->openings_fd, key, &opening) < 0 ||
+    if (!confinement || bpf_map_lookup_elem(engine->fds[PIN_OPENINGS], key, &opening) < 0 ||
         opening.until_s <= now_s() || (confinement == crowded && opening.range_count == 0))
         return false;
     confinement->opening_count++;
@@ -142,11 +146,11 @@ void openings_sweep(struct engine *engine, const struct confinement *crowded)
 
     for (struct confinement *each = engine->confinements; each; each = each->next)
         each->opening_count = each->bare_opening_count = 0;
-    for (bool has_more = bpf_map_get_next_key(engine->openings_fd, NULL, &key) == 0; has_more;
+    for (bool has_more = bpf_map_get_next_key(engine->fds[PIN_OPENINGS], NULL, &key) == 0; has_more;
          key = next) {
-        has_more = bpf_map_get_next_key(engine->openings_fd, &key, &next) == 0;
+        has_more = bpf_map_get_next_key(engine->fds[PIN_OPENINGS], &key, &next) == 0;
         if (!is_kept(engine, &key, crowded))
-            bpf_map_delete_elem(engine->openings_fd, &key);
+            bpf_map_delete_elem(engine->fds[PIN_OPENINGS], &key);
     }
     engine->openings_swept_ms = clock_monotonic_ms();
 }

@@ -94,6 +94,13 @@ static int choose_programs(struct arena *arena, struct bpf_object *object, struc
     return 0;
 }
 
+static int pin_as(int fd, const char *draft, const char *pin, struct error *err)
+{
+    return bpf_obj_pin(fd, draft) < 0 || rename(draft, pin) < 0
+               ? error_set(err, errno, "cannot pin %s: %m", pin)
+               : 0;
+}
+
 static int attach_and_pin(struct arena *arena, const struct bpf_program *program, const char *pin,
                           int cgroup_fd, struct error *err)
 {
@@ -105,16 +112,19 @@ static int attach_and_pin(struct arena *arena, const struct bpf_program *program
         return 0;
 
     const char *draft = arena_printf(arena, "%s-new", pin);
+
+    unlink(draft);
+    /* A socket filter is attached later, to each socket. */
+    if (bpf_program__type(program) == BPF_PROG_TYPE_SOCKET_FILTER)
+        return pin_as(bpf_program__fd(program), draft, pin, err);
+
     SCOPED(close_link)
     struct bpf_link *link =
         on_cgroup ? bpf_program__attach_cgroup(program, cgroup_fd) : bpf_program__attach(program);
 
     if (!link)
         return error_set(err, errno, "cannot attach %s: %m", bpf_program__section_name(program));
-    unlink(draft);
-    if (bpf_obj_pin(bpf_link__fd(link), draft) < 0 || rename(draft, pin) < 0)
-        return error_set(err, errno, "cannot pin %s: %m", pin);
-    return 0;
+    return pin_as(bpf_link__fd(link), draft, pin, err);
 }
 
 static int hold(const char *pin, struct program_links *links, struct error *err)
@@ -175,13 +185,13 @@ void program_detach(enum program which, const char *pin_dir, struct program_link
     pins_remove(pin_dir, arena_printf(&arena, "%s-", objects[which].name));
 }
 
-int program_open_map(const char *pin_dir, const char *name, int *out_fd, struct error *err)
+int program_open_pin(const char *pin_dir, const char *name, int *out_fd, struct error *err)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     const int fd = bpf_obj_get(path_join(&arena, pin_dir, name));
 
     if (fd < 0)
-        return error_set(err, errno, "cannot open the map %s/%s: %m", pin_dir, name);
+        return error_set(err, errno, "cannot open %s/%s: %m", pin_dir, name);
     *out_fd = fd;
     return 0;
 }

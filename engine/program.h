@@ -31,4 +31,4 @@ void program_detach(enum program which, const char *pin_dir, struct program_link
 /* The pins alone then keep them attached. */
 void program_let_go(struct program_links *links);
 
-int program_open_map(const char *pin_dir, const char *name, int *out_fd, struct error *err);
+int program_open_pin(const char *pin_dir, const char *name, int *out_fd, struct error *err);

@@ -17,6 +17,11 @@
 enum { ADDRESS_BITS = 128 };
 
 static const struct compile_label not_listed = { .rule = "default", .reason = "exec.allow" };
+static const struct compile_label resolver = {
+    .rule = "default",
+    .reason = "resolver",
+    .written = "it goes to Picket's, which answers only for allowed names"
+};
 static const struct compile_label too_long = { .rule = "default", .reason = "path-too-long" };
 
 static struct explanation judge(const struct compiled_policy *compiled, const char *key,
@@ -85,6 +90,8 @@ static int explain_connect(struct arena *arena, const struct compiled_policy *co
                 .path;
 
         *out = judge(compiled, path, TABLE_NET, arena_printf(arena, "unix:%s", path));
+    } else if (has_port && entry.port_low == DNS_PORT) {
+        *out = (struct explanation){ true, target, &resolver };
     } else if (entry.kind == POLICY_NET_NAME && !entry.is_wildcard &&
                (has_port || (entry.port_low == 1 && entry.port_high == UINT16_MAX))) {
         *out = judge_name(arena, compiled, site->root_fd, &entry);

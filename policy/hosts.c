@@ -9,9 +9,18 @@
 #include "base/file.h"
 #include "policy/resolve.h"
 
-enum { MAX_FILE = 64 << 20, IPV4_AT = 12 };
+enum { MAX_FILE = 64 << 20, IPV4_AT = 12, BUILT_IN = 2 };
 
 #define BLANKS " \t\r"
+
+static bool is_built_in(const struct hosts *hosts, const struct host *host)
+{
+    for (size_t i = 0; i < BUILT_IN && i < hosts->count; i++)
+        if (strcmp(hosts->items[i].name, host->name) == 0 &&
+            memcmp(hosts->items[i].address, host->address, sizeof(host->address)) == 0)
+            return true;
+    return false;
+}
 
 static void add_line(struct arena *arena, char *line, struct hosts *hosts)
 {
@@ -26,7 +35,8 @@ static void add_line(struct arena *arena, char *line, struct hosts *hosts)
         for (char *at = name; *at; at++)
             *at = (char)(*at == '.' && !at[1] ? '\0' : tolower((unsigned char)*at));
         host.name = name;
-        ARENA_APPEND(arena, hosts->items, hosts->count, host);
+        if (!is_built_in(hosts, &host))
+            ARENA_APPEND(arena, hosts->items, hosts->count, host);
     }
 }
 

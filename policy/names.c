@@ -154,6 +154,24 @@ struct name_verdict names_judge(struct arena *arena, const struct name_rules *ru
     return judge_within(arena, rules, name, (struct name_ports){ 1, UINT16_MAX });
 }
 
+struct name_verdict names_judge_chain(struct arena *arena, const struct name_rules *rules,
+                                      const char *name, char *const *aliases, size_t alias_count)
+{
+    struct name_rules applying = { 0 };
+
+    for (const struct name_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        bool applies = names_match(rule, name);
+
+        for (size_t i = 0; !applies && rule->denies && i < alias_count; i++)
+            applies = names_match(rule, aliases[i]);
+        if (applies)
+            ARENA_APPEND(arena, applying.items, applying.count,
+                         (struct name_rule){ rule->name[0] ? name : "", false, rule->denies,
+                                             rule->ports, rule->label });
+    }
+    return names_judge(arena, &applying, name);
+}
+
 struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
                                      const char *name, uint16_t port)
 {

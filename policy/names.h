@@ -37,6 +37,11 @@ struct name_verdict {
 struct name_verdict names_judge(struct arena *arena, const struct name_rules *rules,
                                 const char *name);
 
+/* The same for a name that is an alias of others. They need no rule, but what is denied of them
+ * holds. */
+struct name_verdict names_judge_chain(struct arena *arena, const struct name_rules *rules,
+                                      const char *name, char *const *aliases, size_t alias_count);
+
 struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
                                      const char *name, uint16_t port);
 

@@ -8,6 +8,7 @@
 #include "audit/event.h"
 #include "policy/names.h"
 #include "protocol/compiler.pb-c.h"
+#include "protocol/resolver.pb-c.h"
 #include "providers/provider.h"
 
 #define RUN_STATE_FILE "state"
@@ -15,14 +16,16 @@
 
 enum run_phase { RUN_COMPILING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
 
+enum { RUN_REPORT_KINDS = RESOLVER_REPORT__KIND__TOO_MANY + 1 };
+
 struct run_resolver {
     struct name_rules rules;
     int mount_namespace_fd, network_namespace_fd; /* whose resolv.conf and network it uses */
     int fds[RESOLVER_SOCKETS];
     struct child process;
     struct event *on_query[RESOLVER_SOCKETS], *on_report;
-    uint64_t malformed_queries, malformed_replies; /* not yet in an event */
-    uint64_t finish_by_ms;                         /* 0 until the sandbox has ended */
+    uint64_t drops[RUN_REPORT_KINDS]; /* not yet in an event */
+    uint64_t finish_by_ms;            /* 0 until the sandbox has ended */
 };
 
 #define RUN_RESOLVER_NONE                                                                          \

@@ -11,9 +11,14 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "engine/openings.h"
-#include "protocol/resolver.pb-c.h"
 
-enum { ADDRESS_BYTES = 16, FINISH_PATIENCE_MS = 5000 };
+enum { ADDRESS_BYTES = 16, FINISH_PATIENCE_MS = 5000, MAX_ALIASES = 64, QUERY_BUFFER = 2 << 20 };
+
+static const char *const drop_reasons[RUN_REPORT_KINDS] = {
+    [RESOLVER_REPORT__KIND__MALFORMED_QUERY] = "malformed-query",
+    [RESOLVER_REPORT__KIND__MALFORMED_REPLY] = "malformed-reply",
+    [RESOLVER_REPORT__KIND__TOO_MANY] = "too-many-queries",
+};
 
 static void stop_watching(struct run_resolver *resolver)
 {
@@ -28,14 +33,14 @@ static bool say(const struct run_resolver *resolver, ResolverWord word)
            1;
 }
 
-static void emit_denial(struct run *run, const ResolverReport *report, uint32_t label,
-                        const char *reason)
+static void emit_denial(struct run *run, const ResolverReport *report, const char *name,
+                        uint32_t label, const char *reason)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     struct audit_event event = { .kind = EVENT_DNS,
                                  .op = "resolve",
                                  .verdict = EVENT_DENIED,
-                                 .target = report->name,
+                                 .target = name,
                                  .reason = reason,
                                  .count = 1 };
 
@@ -64,24 +69,43 @@ static bool open_addresses(struct run *run, const ResolverReport *report,
         };
 
         if (openings_add(run->daemon->engine, run->confinement, &request) < 0) {
-            emit_denial(run, report, 0, "table-full");
+            emit_denial(run, report, report->name, 0, "table-full");
             return false;
         }
     }
     return true;
 }
 
-static bool act(struct arena *arena, struct run *run, const ResolverReport *report)
+/* The first of the chain whose denial leaves the name nothing. */
+static const char *denied_name(struct arena *arena, const struct name_rules *rules,
+                               const ResolverReport *report)
 {
-    const struct name_verdict verdict = names_judge(arena, &run->resolver.rules, report->name);
+    size_t count = 0;
 
-    if (report->kind == RESOLVER_REPORT__KIND__ANSWER)
-        return verdict.is_allowed && open_addresses(run, report, &verdict);
-    if (report->kind == RESOLVER_REPORT__KIND__DENIED)
-        emit_denial(run, report, verdict.label, NULL);
-    run->resolver.malformed_queries += report->kind == RESOLVER_REPORT__KIND__MALFORMED_QUERY;
-    run->resolver.malformed_replies += report->kind == RESOLVER_REPORT__KIND__MALFORMED_REPLY;
-    return true;
+    while (count < report->n_aliases &&
+           names_judge_chain(arena, rules, report->name, report->aliases, count).is_allowed)
+        count++;
+    return count > 0 ? report->aliases[count - 1] : report->name;
+}
+
+static ResolverWord act(struct arena *arena, struct run *run, const ResolverReport *report)
+{
+    struct run_resolver *resolver = &run->resolver;
+
+    if (report->n_aliases > MAX_ALIASES || (size_t)report->kind >= COUNT_OF(drop_reasons))
+        return RESOLVER_WORD__REFUSED;
+    if (drop_reasons[report->kind]) {
+        resolver->drops[report->kind]++;
+        return RESOLVER_WORD__DONE;
+    }
+
+    const struct name_verdict verdict = names_judge_chain(arena, &resolver->rules, report->name,
+                                                          report->aliases, report->n_aliases);
+
+    if (report->kind == RESOLVER_REPORT__KIND__ANSWER && verdict.is_allowed)
+        return open_addresses(run, report, &verdict) ? RESOLVER_WORD__DONE : RESOLVER_WORD__REFUSED;
+    emit_denial(run, report, denied_name(arena, &resolver->rules, report), verdict.label, NULL);
+    return RESOLVER_WORD__FORBIDDEN;
 }
 
 static void on_report(int fd, short what, void *context)
@@ -97,9 +121,7 @@ static void on_report(int fd, short what, void *context)
     (void)fd;
     (void)what;
     if (result == -EAGAIN ||
-        (result == 0 &&
-         say(resolver, act(&arena, run, (ResolverReport *)report) ? RESOLVER_WORD__DONE
-                                                                  : RESOLVER_WORD__REFUSED)))
+        (result == 0 && say(resolver, act(&arena, run, (ResolverReport *)report))))
         return;
     /* The next tick watches the sockets again, so one that keeps dying cannot keep us busy. */
     stop_watching(resolver);
@@ -161,6 +183,8 @@ static int bind_loopback(enum resolver_socket kind)
                  : bind(fd, (const struct sockaddr *)&ipv4, sizeof(ipv4))) < 0 ||
         (is_tcp && listen(fd, SOMAXCONN) < 0))
         return -1;
+    /* A burst of queries may come before the process has even started. */
+    setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &(int){ QUERY_BUFFER }, sizeof(int));
     return MOVE(fd, -1);
 }
 
@@ -183,24 +207,20 @@ int run_resolver_open(struct run *run, int mount_namespace_fd, int network_names
     return openings_steer(run->daemon->engine, run->confinement, resolver->fds, err);
 }
 
-static void emit_drops(struct run *run, uint64_t *count, const char *reason)
+static void emit_drops(struct run *run)
 {
-    if (*count > 0)
-        run_emit(run,
-                 (struct audit_event){
-                     .kind = EVENT_DNS, .op = "drop", .reason = reason, .count = MOVE(*count, 0) });
-}
-
-static void emit_all_drops(struct run *run)
-{
-    emit_drops(run, &run->resolver.malformed_queries, "malformed-query");
-    emit_drops(run, &run->resolver.malformed_replies, "malformed-reply");
+    for (size_t kind = 0; kind < COUNT_OF(drop_reasons); kind++)
+        if (run->resolver.drops[kind] > 0)
+            run_emit(run, (struct audit_event){ .kind = EVENT_DNS,
+                                                .op = "drop",
+                                                .reason = drop_reasons[kind],
+                                                .count = MOVE(run->resolver.drops[kind], 0) });
 }
 
 void run_resolver_tick(struct run *run)
 {
     watch_sockets(run);
-    emit_all_drops(run);
+    emit_drops(run);
 }
 
 static bool has_queries(const struct run_resolver *resolver)
@@ -225,7 +245,7 @@ bool run_resolver_finish(struct run *run)
     }
     if (resolver->on_report && clock_monotonic_ms() < resolver->finish_by_ms)
         return false;
-    emit_all_drops(run);
+    emit_drops(run);
     return true;
 }
 

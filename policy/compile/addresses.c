@@ -6,7 +6,7 @@
 #include "policy/hosts.h"
 #include "policy/net_key.h"
 
-enum { ADDRESS_BITS = 128, DNS_PORT = 53 };
+enum { ADDRESS_BITS = 128 };
 
 static void add_patterns(struct draft *draft, enum rule_kind kind, const struct policy_net *entry,
                          uint32_t label)
@@ -37,10 +37,10 @@ static void add_entries(struct draft *draft, enum rule_kind kind, const struct p
                                              kind == RULE_NET_DENY,
                                              { entry->port_low, entry->port_high },
                                              label });
-        if (entry->kind == POLICY_NET_ADDRESS && kind == RULE_NET_ALLOW &&
-            entry->port_low == DNS_PORT && entry->port_high == DNS_PORT)
+        if (entry->kind != POLICY_NET_PORT && entry->kind != POLICY_NET_ANY &&
+            kind == RULE_NET_ALLOW && entry->port_low == DNS_PORT && entry->port_high == DNS_PORT)
             draft_note(draft, label, false,
-                       "grants nothing: every query goes to Picket's resolver, so allow the names "
+                       "opens no port: every query goes to Picket's resolver, so allow the names "
                        "instead");
     }
 }
@@ -57,14 +57,6 @@ static void add_host(struct draft *draft, enum rule_kind kind, const struct host
     add_patterns(draft, kind, &entry, label);
 }
 
-static bool has_address(const struct hosts *hosts, const struct host *host)
-{
-    for (size_t i = 0; i < hosts->count; i++)
-        if (memcmp(hosts->items[i].address, host->address, sizeof(host->address)) == 0)
-            return true;
-    return false;
-}
-
 /* Lists that block names send them to 0.0.0.0, which is no address to open or close. */
 static bool is_nowhere(const struct host *host)
 {
@@ -74,28 +66,64 @@ static bool is_nowhere(const struct host *host)
            memcmp(host->address, any_ipv6, sizeof(any_ipv6)) == 0;
 }
 
-/* These names are never looked up, so their rules have to be about their addresses. A denied name
- * that shares one with an allowed name takes nothing away, as with any other shared address. */
+/* A port that an allowed name in the file opens. */
+struct opened {
+    const struct host *host;
+    struct name_ports ports;
+};
+
+/* A deny that names ports closes them. One of the whole name spares what another name opens at the
+ * same address, or `deny: [b.test]` would undo `allow: [a.test]`. */
+static void deny_host(struct draft *draft, const struct name_rule *rule, const struct host *host,
+                      const struct opened *opened, size_t opened_count)
+{
+    struct name_rules closed = { 0 };
+
+    ARENA_APPEND(
+        draft->arena, closed.items, closed.count,
+        (struct name_rule){ .name = host->name, .ports = rule->ports, .label = rule->label });
+    for (size_t i = 0; rule->ports.low == 1 && rule->ports.high == UINT16_MAX && i < opened_count;
+         i++) {
+        if (memcmp(opened[i].host->address, host->address, sizeof(host->address)) != 0)
+            continue;
+        if (closed.count == 1)
+            draft_note(draft, rule->label, true,
+                       "%s has the same address as %s in " HOSTS_PATH ", whose ports stay open",
+                       host->name, opened[i].host->name);
+        ARENA_APPEND(
+            draft->arena, closed.items, closed.count,
+            (struct name_rule){ .name = host->name, .denies = true, .ports = opened[i].ports });
+    }
+
+    const struct name_verdict left = names_judge(draft->arena, &closed, host->name);
+
+    for (size_t i = 0; i < left.open_count; i++)
+        add_host(draft, RULE_NET_DENY, host, left.opens[i], rule->label);
+}
+
+/* These names are never looked up, so their rules have to be about their addresses. */
 static void add_hosts(struct draft *draft, const struct hosts *hosts)
 {
     const struct name_rules *names = &draft->out->names;
-    struct hosts opened = { 0 };
+    const struct host *end = hosts->items + hosts->count;
+    struct opened *opened = NULL;
+    size_t opened_count = 0;
 
-    for (const struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
+    for (const struct host *host = hosts->items; host < end; host++) {
         const struct name_verdict verdict = names_judge(draft->arena, names, host->name);
 
-        if (verdict.open_count == 0 || is_nowhere(host))
-            continue;
-        ARENA_APPEND(draft->arena, opened.items, opened.count, *host);
-        for (size_t i = 0; i < verdict.open_count; i++)
+        for (size_t i = 0; i < verdict.open_count && !is_nowhere(host); i++) {
+            ARENA_APPEND(draft->arena, opened, opened_count,
+                         (struct opened){ host, verdict.opens[i] });
             add_host(draft, RULE_NET_ALLOW, host, verdict.opens[i],
                      names_judge_port(draft->arena, names, host->name, verdict.opens[i].low).label);
+        }
     }
     for (const struct name_rule *rule = names->items; rule < names->items + names->count; rule++)
-        for (const struct host *host = hosts->items;
-             rule->denies && rule->name[0] && host < hosts->items + hosts->count; host++)
-            if (names_match(rule, host->name) && !is_nowhere(host) && !has_address(&opened, host))
-                add_host(draft, RULE_NET_DENY, host, rule->ports, rule->label);
+        for (const struct host *host = hosts->items; rule->denies && rule->name[0] && host < end;
+             host++)
+            if (names_match(rule, host->name) && !is_nowhere(host))
+                deny_host(draft, rule, host, opened, opened_count);
 }
 
 static bool has_name(const struct hosts *hosts, const char *name)

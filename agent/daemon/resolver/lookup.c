@@ -28,65 +28,60 @@ static void conclude(struct lookup *lookup, ldns_pkt_rcode code, const ldns_pkt 
     free(lookup);
 }
 
-static ResolverReport report_of(const struct lookup *lookup, ResolverReport__Kind kind,
-                                const char *name)
+static ResolverReport report_of(const struct lookup *lookup, ResolverReport__Kind kind)
 {
     ResolverReport report = RESOLVER_REPORT__INIT;
 
     report.kind = kind;
-    report.name = (char *)name;
+    report.name = lookup->name;
     report.is_tcp = lookup->client.is_tcp;
     report.port = lookup->client.port;
     return report;
 }
 
-static void deny(struct lookup *lookup, const char *name)
+static void turn_away(struct lookup *lookup, ResolverReport__Kind kind, ldns_pkt_rcode code)
 {
-    const ResolverReport report = report_of(lookup, RESOLVER_REPORT__KIND__DENIED, name);
+    const ResolverReport report = report_of(lookup, kind);
 
     resolver_report(lookup->resolver, &report);
-    conclude(lookup, LDNS_RCODE_NXDOMAIN, NULL);
-}
-
-/* An alias needs no rule of its own, but one that is denied by name stays denied. */
-static const char *denied_alias(struct lookup *lookup, const struct packet_findings *findings)
-{
-    const struct name_rules *rules = &lookup->resolver->rules;
-
-    for (size_t i = 0; i < findings->alias_count; i++)
-        for (const struct name_rule *rule = rules->items; rule < rules->items + rules->count;
-             rule++)
-            if (rule->denies && rule->name[0] && rule->ports.low == 1 &&
-                rule->ports.high == UINT16_MAX && names_match(rule, findings->aliases[i]))
-                return findings->aliases[i];
-    return NULL;
+    conclude(lookup, code, NULL);
 }
 
 static void on_upstream(void *context, const ldns_pkt *reply)
 {
     struct lookup *lookup = context;
-    const struct packet_findings findings =
+    struct packet_findings findings =
         reply ? packet_follow(&lookup->arena, reply) : (struct packet_findings){ 0 };
-    const char *denied = denied_alias(lookup, &findings);
-    ResolverReport report = report_of(lookup, RESOLVER_REPORT__KIND__ANSWER, lookup->name);
+    ResolverReport report = report_of(lookup, RESOLVER_REPORT__KIND__ANSWER);
+    ResolverWord word = reply ? RESOLVER_WORD__DONE : RESOLVER_WORD__REFUSED;
 
     report.addresses = findings.addresses;
     report.n_addresses = findings.address_count;
-    if (denied)
-        deny(lookup, denied);
-    else if (!reply || (report.n_addresses > 0 && !resolver_report(lookup->resolver, &report)))
-        conclude(lookup, LDNS_RCODE_SERVFAIL, NULL);
-    else
+    report.aliases = findings.aliases;
+    report.n_aliases = findings.alias_count;
+    if (report.n_addresses > 0 || report.n_aliases > 0)
+        word = resolver_report(lookup->resolver, &report);
+    if (word == RESOLVER_WORD__DONE && reply)
         conclude(lookup, ldns_pkt_get_rcode(reply), reply);
+    else
+        conclude(lookup,
+                 word == RESOLVER_WORD__FORBIDDEN ? LDNS_RCODE_NXDOMAIN : LDNS_RCODE_SERVFAIL,
+                 NULL);
 }
 
-/* Programs look it up unasked, as git does to make up an address, and many hosts leave it out of
- * /etc/hosts. */
+static bool is_beneath(const char *name, const char *domain)
+{
+    return names_match(&(struct name_rule){ .name = domain, .is_wildcard = true }, name);
+}
+
+/* Programs look up the host's name unasked, as git does to make up an address, and many hosts leave
+ * it out of /etc/hosts. */
 static bool is_own_name(const char *name)
 {
     char own[HOST_NAME_MAX + 1] = "";
 
-    return gethostname(own, HOST_NAME_MAX) == 0 && strcasecmp(name, own) == 0;
+    return strcmp(name, "localhost") == 0 || is_beneath(name, "localhost") ||
+           (gethostname(own, HOST_NAME_MAX) == 0 && strcasecmp(name, own) == 0);
 }
 
 static void answer_with_loopback(struct lookup *lookup)
@@ -100,13 +95,11 @@ static void answer_with_loopback(struct lookup *lookup)
 static bool is_allowed_with_suffix(struct lookup *lookup, const struct settings *settings)
 {
     for (size_t i = 0; i < settings->search_count; i++) {
-        const struct name_rule beneath = { .name = settings->search[i], .is_wildcard = true };
-
-        if (!names_match(&beneath, lookup->name))
+        if (!is_beneath(lookup->name, settings->search[i]))
             continue;
 
         const char *stem = arena_strndup(&lookup->arena, lookup->name,
-                                         strlen(lookup->name) - strlen(beneath.name) - 1);
+                                         strlen(lookup->name) - strlen(settings->search[i]) - 1);
 
         if (is_own_name(stem) ||
             names_judge(&lookup->arena, &lookup->resolver->rules, stem).is_allowed)
@@ -121,15 +114,18 @@ static void decide(struct lookup *lookup)
     const struct name_verdict verdict = names_judge(&lookup->arena, &resolver->rules, lookup->name);
     const struct settings settings = settings_read(&lookup->arena);
 
-    if (!verdict.is_allowed && is_allowed_with_suffix(lookup, &settings))
+    if (!verdict.is_allowed &&
+        (is_allowed_with_suffix(lookup, &settings) || is_beneath(lookup->name, "127.in-addr.arpa")))
         conclude(lookup, LDNS_RCODE_NXDOMAIN, NULL);
     else if (!verdict.is_allowed && verdict.label == 0 && is_own_name(lookup->name))
         answer_with_loopback(lookup);
     else if (!verdict.is_allowed)
-        deny(lookup, lookup->name);
+        turn_away(lookup, RESOLVER_REPORT__KIND__DENIED, LDNS_RCODE_NXDOMAIN);
     else if (!packet_is_lookup(lookup->query))
         conclude(lookup, LDNS_RCODE_NOTIMPL, NULL);
-    else if (resolver->lookup_count > RESOLVER_MAX_LOOKUPS || resolver->is_finishing)
+    else if (resolver->lookup_count > RESOLVER_MAX_LOOKUPS)
+        turn_away(lookup, RESOLVER_REPORT__KIND__TOO_MANY, LDNS_RCODE_SERVFAIL);
+    else if (resolver->is_finishing)
         conclude(lookup, LDNS_RCODE_SERVFAIL, NULL);
     else
         upstream_ask(resolver, &settings, lookup->query, on_upstream, lookup);
@@ -140,7 +136,7 @@ void lookup_start(struct resolver *resolver, struct packet_bytes query, struct l
     ldns_pkt *parsed = packet_parse(query.bytes, query.size, false);
 
     if (!parsed) {
-        resolver_report_malformed(resolver, RESOLVER_REPORT__KIND__MALFORMED_QUERY);
+        resolver_report_drop(resolver, RESOLVER_REPORT__KIND__MALFORMED_QUERY);
         client.reply(client.context, (struct packet_bytes){ 0 });
         return;
     }

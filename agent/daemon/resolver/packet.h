@@ -38,7 +38,7 @@ bool packet_answers(const ldns_pkt *reply, const ldns_pkt *query);
 
 /* Where the question's name leads, by the answer section's CNAMEs. Other records are ignored. */
 struct packet_findings {
-    const char *aliases[PACKET_MAX_CHAIN];
+    char *aliases[PACKET_MAX_CHAIN];
     size_t alias_count;
     ResolverReport__Address **addresses;
     size_t address_count;

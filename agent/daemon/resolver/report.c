@@ -22,19 +22,19 @@ static int hear(struct resolver *resolver, int flags)
     return word;
 }
 
-bool resolver_report(struct resolver *resolver, const ResolverReport *report)
+ResolverWord resolver_report(struct resolver *resolver, const ResolverReport *report)
 {
     struct error err;
     int word = -1;
 
     if (channel_send_any(CHILD_FD, &report->base, NULL, 0, &err) < 0)
-        return false;
+        return RESOLVER_WORD__REFUSED;
     while (word < 0 || word == RESOLVER_WORD__FINISH)
         word = hear(resolver, 0);
-    return word == RESOLVER_WORD__DONE;
+    return (ResolverWord)word;
 }
 
-void resolver_report_malformed(struct resolver *resolver, ResolverReport__Kind kind)
+void resolver_report_drop(struct resolver *resolver, ResolverReport__Kind kind)
 {
     ResolverReport report = RESOLVER_REPORT__INIT;
 

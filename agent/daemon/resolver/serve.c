@@ -111,7 +111,7 @@ static void on_stream_event(struct bufferevent *stream, short what, void *contex
     struct connection *connection = context;
 
     if (evbuffer_get_length(bufferevent_get_input(stream)) > 0 && !connection->has_ended)
-        resolver_report_malformed(connection->resolver, RESOLVER_REPORT__KIND__MALFORMED_QUERY);
+        resolver_report_drop(connection->resolver, RESOLVER_REPORT__KIND__MALFORMED_QUERY);
     connection->has_ended = true;
     if (!(what & BEV_EVENT_EOF))
         drop(connection);
@@ -128,8 +128,12 @@ static void on_connection(int listener_fd, short what, void *context)
                      SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     (void)what;
-    if (fd < 0 || resolver->connection_count == RESOLVER_MAX_CONNECTIONS)
+    if (fd < 0)
         return;
+    if (resolver->connection_count == RESOLVER_MAX_CONNECTIONS) {
+        resolver_report_drop(resolver, RESOLVER_REPORT__KIND__TOO_MANY);
+        return;
+    }
 
     struct connection *connection = memory_or_abort(malloc(sizeof(*connection)));
 

@@ -3,6 +3,7 @@
 
 #include "agent/daemon/resolver/stream.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/scope.h"
 
 /* Each has a socket of its own, and so a port that a forger would have to guess. It stays open
@@ -13,7 +14,8 @@ try {
     union settings_server server;
     struct event *datagrams;
     struct bufferevent *stream;
-    bool has_failed;
+    uint64_t *silent_until_ms;
+    bool was_asked, has_replied, has_failed;
 };
 
 struct exchange {
@@ -43,8 +45,12 @@ static void close_try(struct try *try)
 static void finish(struct exchange *exchange, const ldns_pkt *reply)
 {
     exchange->done(exchange->context, reply);
-    for (unsigned i = 0; i < exchange->try_count; i++)
-        close_try(&exchange->tries[i]);
+    for (struct try *try = exchange->tries; try < exchange->tries + exchange->try_count; try++) {
+        if (try->was_asked)
+            *try->silent_until_ms =
+                try->has_replied ? 0 : clock_monotonic_ms() + UPSTREAM_SILENT_MS;
+        close_try(try);
+    }
     event_free(exchange->timer);
     ldns_pkt_free(exchange->query);
     arena_release(&exchange->arena);
@@ -81,6 +87,7 @@ static bool ask_next(struct exchange *exchange)
     for (unsigned i = 0; i < exchange->try_count; i++) {
         struct try *try = &exchange->tries[exchange->next++ % exchange->try_count];
 
+        try->was_asked = true;
         if (!try->has_failed && (try->stream || send_datagram(try)))
             return true;
         try->has_failed = true;
@@ -103,18 +110,19 @@ static bool take_reply(struct try *try, struct packet_bytes message)
     SCOPED(packet_free) ldns_pkt *reply = packet_parse(message.bytes, message.size, true);
 
     if (!reply || !packet_answers(reply, exchange->query)) {
-        resolver_report_malformed(exchange->resolver, RESOLVER_REPORT__KIND__MALFORMED_REPLY);
+        resolver_report_drop(exchange->resolver, RESOLVER_REPORT__KIND__MALFORMED_REPLY);
         return false;
     }
 
     const ldns_pkt_rcode code = ldns_pkt_get_rcode(reply);
 
+    try->has_replied = true;
     /* FORMERR goes on to the client, which then asks again without EDNS. */
     if (code != LDNS_RCODE_NOERROR && code != LDNS_RCODE_NXDOMAIN && code != LDNS_RCODE_FORMERR) {
         fail(try);
         return true;
     }
-    exchange->resolver->first_server = (unsigned)(try - exchange->tries);
+
     finish(exchange, reply);
     return true;
 }
@@ -181,18 +189,24 @@ void upstream_ask(struct resolver *resolver, const struct settings *settings, co
                   void (*done)(void *context, const ldns_pkt *reply), void *context)
 {
     struct exchange *exchange = memory_or_abort(malloc(sizeof(*exchange)));
+    const uint64_t now_ms = clock_monotonic_ms();
 
     *exchange = (struct exchange){ .resolver = resolver,
                                    .query = packet_for_upstream(query),
-                                   .try_count = settings->server_count,
-                                   .next = resolver->first_server,
+
                                    .done = done,
                                    .context = context,
                                    .timer = memory_or_abort(
                                        evtimer_new(resolver->loop, on_turn, exchange)) };
     if (exchange->query)
         exchange->wire = packet_encode(&exchange->arena, exchange->query);
-    for (unsigned i = 0; i < exchange->try_count; i++)
-        exchange->tries[i] = (struct try){ .exchange = exchange, .server = settings->servers[i] };
+    /* In their order, since the first may know names that the others do not. */
+    for (int silent = false; silent <= true; silent++)
+        for (unsigned i = 0; i < settings->server_count; i++)
+            if ((resolver->silent_until_ms[i] > now_ms) == silent)
+                exchange->tries[exchange->try_count++] =
+                    (struct try){ .exchange = exchange,
+                                  .server = settings->servers[i],
+                                  .silent_until_ms = &resolver->silent_until_ms[i] };
     event_active(exchange->timer, EV_TIMEOUT, 0);
 }

@@ -5,7 +5,8 @@
 #include "agent/daemon/resolver/settings.h"
 
 enum {
-    UPSTREAM_TURN_MS = 1000, /* before the next server is asked too */
+    UPSTREAM_TURN_MS = 1000,    /* before the next server is asked too */
+    UPSTREAM_SILENT_MS = 10000, /* for which a server that did not reply is asked last */
     UPSTREAM_TURNS = 4, /* the C libraries give up after 5 s, and would not hear the SERVFAIL */
 };
 
