@@ -1,8 +1,8 @@
 /* base/arena.h: memory that is released all at once.
  *
  * Nothing here returns NULL: every input has a stated limit, so running out of memory is not a
- * case that callers can mend, and it aborts. Enforcement does not depend on the process that dies.
- */
+ * case that callers can mend, and it aborts. Enforcement does not depend on the process that
+ * dies. */
 #pragma once
 #include <stddef.h>
 

@@ -77,8 +77,8 @@ static __always_inline int check_task(const struct task_struct *other, enum deni
 SEC("lsm/task_kill")
 int task_kill(const __u64 *args)
 {
-    /* With credentials given, a driver is signalling for someone else: the current task is chance.
-     */
+    /* With credentials given, a driver is signalling for someone else: the current task is
+     * chance. */
     return hook_argument_is_null(args[3]) ? check_task((void *)args[0], DENIAL_SIGNAL) : LSM_ALLOW;
 }
 

@@ -339,8 +339,8 @@ int file_mprotect(const __u64 *args)
     const struct vm_area_struct *area = (void *)args[0];
     const struct file *file = area->vm_file;
 
-    /* Shared anonymous memory is backed by a private file, and is no more a program than the heap.
-     */
+    /* Shared anonymous memory is backed by a private file, and is no more a program than the
+     * heap. */
     if (!file || !(args[2] & PROT_EXEC) || (area->vm_flags & VM_EXEC) ||
         (BPF_CORE_READ(file, f_inode, i_flags) & S_PRIVATE))
         return LSM_ALLOW;

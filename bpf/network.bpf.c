@@ -101,8 +101,8 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
 
         if (receiver == RECEIVER_OWN)
             return allow_for_now(ctx);
-        /* Waiting for one's own server to come up is no offence, and a datagram to nobody no error.
-         */
+        /* Waiting for one's own server to come up is no offence, and a datagram to nobody no
+         * error. */
         if (receiver == RECEIVER_NONE && rule == 0)
             return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx) : refuse_with(ECONNREFUSED);
     }

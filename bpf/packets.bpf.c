@@ -6,8 +6,8 @@ enum { TCP_FLAGS_AT = 13, TCP_SYN = 0x02 };
 enum { ASKERS_MAX = 1 << 12 };
 
 /* The egress program gives this to a steered query, and a resolver's sockets take no other. Setting
- * a priority above 6 needs a capability, so neither another user nor another sandbox can use them.
- */
+ * a priority above 6 needs a capability, so neither another user nor another sandbox can use
+ * them. */
 enum { STEERED_PRIORITY = 0x7069636b };
 
 struct {

@@ -43,8 +43,8 @@ static long digest_step(__u32 index, struct digest *digest)
     OPAQUE(at);
     const __u64 word = *(const __u64 *)(text->bytes + (at & (TEXT_MAX - 1)));
 
-    /* The shift drops the bytes past the end, which on a little-endian machine are the high ones.
-     */
+    /* The shift drops the bytes past the end, which on a little-endian machine are the high
+     * ones. */
     digest_add(digest, left >= sizeof(word) ? word : word << (64 - 8 * left));
     return LOOP_AGAIN;
 }

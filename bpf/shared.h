@@ -147,8 +147,8 @@ enum denial_cause {
     CAUSE_OUTSIDE_SOCKET,
     CAUSE_SOCKET_TYPE,
     CAUSE_NO_MEMORY,
-    CAUSE_INFERRED, /* a call failed; `detail` is its CALL_ flags, and nothing has been judged yet
-                     */
+    CAUSE_INFERRED, /* a call failed; `detail` is its CALL_ flags, and nothing has been judged
+                     * yet */
     DENIAL_CAUSES,
 };
 

@@ -1,8 +1,8 @@
 /* bpf/socket.h: what the cgroup programs know of sockets: whose they are, whom they have been
  * talking to, and where they may go.
  *
- * Those programs are attached above all sandboxes, so what belongs to no known sandbox is refused.
- */
+ * Those programs are attached above all sandboxes, so what belongs to no known sandbox is
+ * refused. */
 #pragma once
 #include "bpf/report.h"
 #include "bpf/sandbox.h"
@@ -83,8 +83,8 @@ static __always_inline bool endpoint_settle(struct endpoint *endpoint)
     return true;
 }
 
-/* getaddrinfo() sorts its results by connecting UDP sockets, glibc's to port 0 and musl's to 65535.
- */
+/* getaddrinfo() sorts its results by connecting UDP sockets, glibc's to port 0 and musl's to
+ * 65535. */
 static __always_inline bool port_is_for_sorting(__u16 port_be)
 {
     return port_be == 0 || port_be == 0xffff;

@@ -35,8 +35,8 @@ static __always_inline bool cursor_open(struct cursor *cursor, __u32 table)
     return cursor->store != NULL;
 }
 
-/* Where a cell's value points. The mask also drops the two bits of the label that the shift leaves.
- */
+/* Where a cell's value points. The mask also drops the two bits of the label that the shift
+ * leaves. */
 static __always_inline const __u32 *cursor_follow(const struct cursor *cursor, __u64 cell)
 {
     __u64 offset = cell >> (TABLE_LABEL_BITS - 2);

@@ -58,8 +58,8 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
 int engine_adopt(struct engine *engine, const struct engine_request *request,
                  struct confinement **out, struct error *err);
 
-/* Call once after the adoptions: it forgets the cgroups that nobody adopted, which must be empty.
- */
+/* Call once after the adoptions: it forgets the cgroups that nobody adopted, which must be
+ * empty. */
 void engine_finish_adopting(struct engine *engine);
 
 /* The table that the kernel is using. */

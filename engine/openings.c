@@ -1,5 +1,5 @@
-/* engine/openings.c: a sandbox's resolver as the kernel knows it, and the addresses that it opens.
- */
+/* engine/openings.c: a sandbox's resolver as the kernel knows it, and the addresses that it
+ * opens. */
 #include "engine/openings.h"
 
 #include <bpf/bpf.h>

@@ -1,5 +1,5 @@
-/* engine/openings.h: a sandbox's resolver as the kernel knows it, and the addresses that it opens.
- */
+/* engine/openings.h: a sandbox's resolver as the kernel knows it, and the addresses that it
+ * opens. */
 #pragma once
 #include "engine/engine.h"
 #include "policy/names.h"
@@ -13,8 +13,8 @@ enum {
 };
 
 /* Steers the sandbox's queries to these bound sockets, any of which may be -1, and marks them as
- * its own. They then take nobody else's, and whoever binds one of their ports later gets nothing.
- */
+ * its own. They then take nobody else's, and whoever binds one of their ports later gets
+ * nothing. */
 int openings_steer(struct engine *engine, struct confinement *confinement,
                    const int fds[RESOLVER_SOCKETS], struct error *err);
 

@@ -15,8 +15,8 @@
 struct arena;
 struct error;
 
-/* -EINVAL, with the cause and the fix but no position, if `pattern` breaks the syntax or a limit.
- */
+/* -EINVAL, with the cause and the fix but no position, if `pattern` breaks the syntax or a
+ * limit. */
 int pattern_check(const char *pattern, struct error *err);
 
 /* The pattern that matches just `literal`. Slashes stay as they are. */

@@ -59,5 +59,6 @@ struct rule_effect {
     bool grants;     /* READ_ONLY, READ_WRITE, EXEC_ALLOW, LIBRARY: applies where no BLOCKED does */
     bool hides;      /* BLOCKED: takes away reading that a rule not from the base gives */
     bool hides_base; /* BLOCKED: takes away reading that a rule from the base gives */
-    bool protects;   /* READ_ONLY, NO_WRITE: decides where a READ_WRITE rule applies too */
+    bool protects;   /* READ_ONLY, NO_WRITE: decides where a READ_WRITE rule applies too, with no
+ NO_ACCESS beneath that */
 };

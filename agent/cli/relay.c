@@ -47,8 +47,8 @@ static void copy_modes(struct relay *relay)
     tcgetattr(relay->master_fd, &relay->first_modes);
 }
 
-/* A background job starts with the modes of the shell's line editor, which suit no other program.
- */
+/* A background job starts with the modes of the shell's line editor, which suit no other
+ * program. */
 static void refresh_modes(struct relay *relay)
 {
     struct termios modes;

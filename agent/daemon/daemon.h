@@ -60,8 +60,8 @@ int images_open(struct daemon *daemon, struct error *err);
 /* One line on stderr. */
 void daemon_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 
-/* Calls back whenever `fd` is readable, until daemon_unwatch(). That accepts NULL, and leaves it.
- */
+/* Calls back whenever `fd` is readable, until daemon_unwatch(). That accepts NULL, and leaves
+ * it. */
 struct event *daemon_watch(struct daemon *daemon, int fd, event_callback_fn callback,
                            void *context);
 void daemon_unwatch(struct event **watch);

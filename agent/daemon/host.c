@@ -1,5 +1,5 @@
-/* agent/daemon/host.c: what the supervisor sets up on the host, and what it finds the host can do.
- */
+/* agent/daemon/host.c: what the supervisor sets up on the host, and what it finds the host can
+ * do. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sodium/randombytes.h>

@@ -11,8 +11,8 @@ EMBED(init_program, "picket-init");
 EMBED(compiler_program, "picket-compiler");
 EMBED(resolver_program, "picket-resolver");
 
-/* Asks for an executable file where vm.memfd_noexec=1 would make another; unknown before Linux 6.3.
- */
+/* Asks for an executable file where vm.memfd_noexec=1 would make another; unknown before Linux
+ * 6.3. */
 enum { MEMFD_EXECUTABLE = 0x10 };
 
 static int open_image(const char *name, const char *start, const char *end, int *out_fd,

@@ -1,20 +1,15 @@
-/* agent/daemon/run.c: take a request as far as a running command. */
+/* agent/daemon/run.c: take a request, and have its policy compiled. */
 #include "agent/daemon/run.h"
 
 #include <fcntl.h>
 #include <sodium.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
 
-enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4, DENIALS_MODE = 0444 };
-
-/* The init holds the timeout. This is for an init that is kept from acting on it. */
-enum { OVERDUE_MS = INIT_TIMEOUT_GRACE_MS + 5000 };
+enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4 };
 
 struct run *run_new(struct daemon *daemon, SandboxState *state)
 {
@@ -34,187 +29,6 @@ struct run *run_new(struct daemon *daemon, SandboxState *state)
     daemon->runs = run;
     return run;
 }
-
-/* ---- Running ---- */
-
-static void on_exit_seen(int fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    run_end(context);
-}
-
-static void announce(struct run *run)
-{
-    const Compiled *compiled = run->compiled;
-    Started started = STARTED__INIT;
-
-    started.sandbox = run->state->id;
-    started.engine = (char *)run_engine_name(run);
-    started.weaker = compiled->weaker;
-    started.n_weaker = compiled->n_weaker;
-    started.standing_limits = compiled->standing_limits;
-    started.n_standing_limits = compiled->n_standing_limits;
-    started.warnings = compiled->warnings;
-    started.n_warnings = compiled->n_warnings;
-    client_send(run->client, CHANNEL_MESSAGE(STARTED, started, &started));
-    run_emit(
-        run,
-        (struct audit_event){
-            .kind = EVENT_LIFECYCLE,
-            .op = "start",
-            .count = 1,
-            .pid = (uint32_t)run->client->peer.pid,
-            .has_uid = true,
-            .uid = run->state->user->uid,
-            .argv = { (const char *const *)compiled->logged_argv, compiled->n_logged_argv },
-            .workspace = run->spec->workspace,
-            .weaker = { (const char *const *)compiled->weaker_names, compiled->n_weaker_names },
-            .standing_limits = { (const char *const *)compiled->standing_limits,
-                                 compiled->n_standing_limits },
-        });
-}
-
-static int confine(struct run *run, struct error *err)
-{
-    const Compiled *compiled = run->compiled;
-    struct peer *peer = &run->client->peer;
-    const bool is_lsm = run->state->regime->engine == ENGINE_KIND__LSM;
-    const struct engine_request request = {
-        .cgroup = run->cgroup.id,
-        .flags = (is_lsm ? SANDBOX_LSM : SANDBOX_INFERRED) |
-                 (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0),
-        .table = { (const uint32_t *)compiled->table.data, run->table_cells },
-        .listener = &run_listener,
-        .owner = run,
-    };
-
-    if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)
-        return error_result(err);
-    /* The client's files and not the sandbox's, in which resolv.conf may be the workload's own. */
-    return run_resolver_open(run, MOVE(peer->mount_namespace_fd, -1),
-                             MOVE(peer->network_namespace_fd, -1), err);
-}
-
-static int start(struct run *run, struct error *err)
-{
-    const Resources *resources = run->state->regime->resources;
-
-    run->state->init_pid = run->box.init_pid;
-    if (resources->timeout_ms)
-        run->state->deadline_ms = clock_monotonic_ms() + resources->timeout_ms + OVERDUE_MS;
-    if (cgroup_limit(&run->cgroup, resources, err) < 0 || confine(run, err) < 0 ||
-        record_save(run->state_fd, RUN_STATE_FILE, &run->state->base, err) < 0 ||
-        run->provider->start(&run->box, err) < 0)
-        return error_result(err);
-    run->phase = RUN_RUNNING;
-    run->has_started = true;
-    if (run->seccomp_fd >= 0)
-        run->on_seccomp = daemon_watch(run->daemon, run->seccomp_fd, run_on_seccomp, run);
-    announce(run);
-    run->spec = NULL;
-    run->compiled = NULL;
-    arena_release(&run->launch_arena);
-    return 0;
-}
-
-static void on_init_message(int fd, short what, void *context)
-{
-    struct run *run = context;
-    Message *message = NULL;
-    struct error err;
-    const int result = channel_receive(&run->box.init, &run->arena, &message, &err);
-
-    (void)fd;
-    (void)what;
-    if (result == -EAGAIN)
-        return;
-    if (result == 0 && message->body_case == MESSAGE__BODY_READY && run->phase == RUN_PREPARING) {
-        run->seccomp_fd = channel_take_fd(&run->box.init, 0);
-        if (start(run, &err) < 0)
-            run_fail(run, err.text);
-        return;
-    }
-    if (result == 0 && message->body_case == MESSAGE__BODY_EXITED)
-        run->exited = message->exited;
-    /* Its last word has been heard, or there will be none. */
-    daemon_unwatch(&run->on_message);
-    run->on_exit = daemon_watch(run->daemon, run->box.init_pidfd, on_exit_seen, run);
-}
-
-/* ---- Preparing ---- */
-
-static int make_state_dir(struct run *run, int *out_denials_mount, struct error *err)
-{
-    const int states_fd = run->daemon->states_fd;
-
-    if (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
-        (run->state_fd = openat(states_fd, run->state->id, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
-            0 ||
-        (run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE,
-                                  O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DENIALS_MODE)) < 0 ||
-        (*out_denials_mount =
-             open_tree(run->state_fd, RUN_DENIALS_FILE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)) < 0)
-        return error_set(err, errno, "cannot make the sandbox's state in %s: %m",
-                         run->daemon->layout.run_dir);
-    return 0;
-}
-
-static int describe_launch(struct run *run, Launch *launch, struct error *err)
-{
-    const bool no_memfd =
-        run->compiled->exec_listed && run->state->regime->engine != ENGINE_KIND__LSM;
-
-    launch->user = run->state->user;
-    launch->seccomp = no_memfd ? run->daemon->seccomp_no_memfd : run->daemon->seccomp;
-    launch->terminal_fds = run->spec->terminal_fds;
-    launch->umask = run->spec->umask;
-    launch->ignored_signals = run->spec->ignored_signals;
-    launch->blocked_signals = run->spec->blocked_signals;
-    return peer_bequeath(&run->launch_arena, &run->client->peer, launch, err);
-}
-
-static int prepare(struct run *run, struct error *err)
-{
-    struct channel *from = &run->client->channel;
-    SCOPED(scope_close)
-    const int in = channel_take_fd(from, 0), out = channel_take_fd(from, 1),
-              errors = channel_take_fd(from, 2);
-    SCOPED(scope_close) const int client_fd = channel_take_fd(from, 3);
-    SCOPED(scope_close)
-    const int pins_fd = open(engine_pin_dir(run->daemon->engine), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    SCOPED(scope_close) int denials_mount = -1;
-    Launch launch = LAUNCH__INIT;
-    LaunchOrder order = LAUNCH_ORDER__INIT;
-
-    if (pins_fd < 0)
-        return error_set(err, errno, "cannot open %s: %m", engine_pin_dir(run->daemon->engine));
-    if (describe_launch(run, &launch, err) < 0 || make_state_dir(run, &denials_mount, err) < 0 ||
-        cgroup_create(run->daemon->cgroups, run->state->id, run->state->regime->resources,
-                      &run->cgroup, err) < 0)
-        return error_result(err);
-    order.launch = &launch;
-    order.plan = run->compiled->plan;
-
-    const struct provider_request request = {
-        &order,
-        &run->cgroup,
-        { in, out, errors },
-        { client_fd, denials_mount, pins_fd },
-        run->client->peer.mount_namespace_fd,
-        run->client->peer.network_namespace_fd,
-        run->daemon->init_image_fd,
-    };
-
-    if (run->provider->prepare(&request, &run->box, err) < 0)
-        return error_result(err);
-
-    run->phase = RUN_PREPARING;
-    run->on_message = daemon_watch(run->daemon, run->box.init.fd, on_init_message, run);
-    return 0;
-}
-
-/* ---- Compiling ---- */
 
 static int check_quotas(const struct run *run, struct error *err)
 {
@@ -290,7 +104,7 @@ static void on_compiled(int fd, short what, void *context)
     if (result < 0)
         run_fail(run,
                  "the process that compiles the policy was killed, or ran out of time or memory");
-    else if (accept_compiled(run, (Compiled *)compiled, &err) < 0 || prepare(run, &err) < 0)
+    else if (accept_compiled(run, (Compiled *)compiled, &err) < 0 || run_prepare(run, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
     child_spawn(&daemon->spare_compiler, daemon->compiler_image_fd, &err);

@@ -71,6 +71,9 @@ struct run *run_new(struct daemon *daemon, SandboxState *state);
 void run_begin(struct client *client, const SandboxSpec *spec);
 void run_lose_client(struct run *run);
 
+/* run_start.c: the rest follows when the init is ready. */
+int run_prepare(struct run *run, struct error *err);
+
 /* run_end.c: each may free the run. */
 void run_fail(struct run *run, const char *text);
 void run_end(struct run *run);

@@ -89,6 +89,9 @@ static struct dfa_state fold(void *self, const struct subset *ended, uint32_t co
     if (end.match_count == 0 && blocking.mark_count == 0)
         return (struct dfa_state){ end.next, context };
     for (size_t i = 0; i < end.match_count; i++)
+        if (end.matches[i].rule->kind == RULE_NO_ACCESS)
+            flags &= ~UNDER_READ_WRITE;
+    for (size_t i = 0; i < end.match_count; i++)
         flags = apply(flags, end.matches[i].rule, end.matches[0].rule);
     blocking_fold(&blocking, &end, true);
     return (struct dfa_state){ end.next, add_context(survey, flags, &blocking) };

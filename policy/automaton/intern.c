@@ -1,5 +1,5 @@
-/* policy/automaton/intern.c: number distinct sequences of words, with an open-addressed hash table.
- */
+/* policy/automaton/intern.c: number distinct sequences of words, with an open-addressed hash
+ * table. */
 #include "policy/automaton/intern.h"
 
 #include <stdbool.h>

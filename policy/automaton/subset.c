@@ -8,8 +8,8 @@
 #include "policy/automaton/graph.h"
 
 enum {
-    /* Plain patterns need about one subset a node, so a blow-up shows long before the table fills.
-     */
+    /* Plain patterns need about one subset a node, so a blow-up shows long before the table
+     * fills. */
     SUBSETS_PER_NODE = 4,
     SPARE_SUBSETS = 1 << 16,
     MAX_KEY_WORDS = 1 << 24,
@@ -26,8 +26,8 @@ struct subset_move {
 void subsets_init(struct subsets *subsets, struct arena *arena, const struct nfa *nfa)
 {
     *subsets = (struct subsets){ .arena = arena, .nfa = nfa, .keys.arena = arena };
-    /* One step reaches a node three times at most: by a star, by that star's parent, and by a loop.
-     */
+    /* One step reaches a node three times at most: by a star, by that star's parent, and by a
+     * loop. */
     subsets->key = arena_alloc(arena, (3 * nfa->node_count + 1) * sizeof(*subsets->key));
 }
 

@@ -1,5 +1,5 @@
-/* policy/automaton/verdicts.h: the automaton of all layers together, with a verdict for each state.
- */
+/* policy/automaton/verdicts.h: the automaton of all layers together, with a verdict for each
+ * state. */
 #pragma once
 #include "bpf/shared.h"
 #include "policy/automaton/dfa.h"

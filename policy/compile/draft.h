@@ -1,5 +1,5 @@
-/* policy/compile/draft.h: a policy on its way to being compiled. Private to the compiler's files.
- */
+/* policy/compile/draft.h: a policy on its way to being compiled. Private to the compiler's
+ * files. */
 #pragma once
 #include "policy/compile.h"
 #include "policy/mounts.h"

@@ -1,5 +1,4 @@
-/* policy/compile/grants.c: the rules that give access to paths, and which of their links to trust.
- */
+/* policy/compile/grants.c: the rules that give access, and which of their links to trust. */
 #include <string.h>
 
 #include "base/arena.h"
@@ -21,8 +20,7 @@ void grants_propose(struct draft *draft, enum rule_kind kind, const char *patter
 static void propose_all(struct draft *draft, enum rule_kind kind, const struct policy_paths *paths,
                         const char *key)
 {
-    /* The states of every ** glob are repeated beneath each label, so the base's grants share one.
-     */
+    /* Every ** glob's states repeat beneath each label, so the base's grants share one. */
     const uint32_t shared = draft_builtin_label(draft, NULL);
 
     for (const struct policy_path *path = paths->items; path < paths->items + paths->count;

@@ -1,5 +1,5 @@
-/* policy/compile/guards.c: the rules that take rights away, the policy's own and the built-in ones.
- */
+/* policy/compile/guards.c: the rules that take rights away, the policy's own and the built-in
+ * ones. */
 #include <string.h>
 
 #include "base/arena.h"

@@ -1,8 +1,11 @@
 /* policy/compile/notes.c: point out the rules that do less, or more, than they seem to. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/path.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "policy/compile/draft.h"
 
@@ -14,6 +17,22 @@ static const char *refusal_text(struct arena *arena, const struct compile_label 
         return arena_printf(arena, "a built-in rule protects it (%s)", refusal->reason);
     return "the base grants the same path and a tie is read-only; name what is beneath it, or say "
            "base: false";
+}
+
+/* Whether any block device at the top of /dev is readable. */
+static bool reads_disks(const struct draft *draft)
+{
+    const int fd = openat(draft->site->root_fd, "dev", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    SCOPED(scope_closedir) DIR *devices = fd < 0 ? NULL : fdopendir(fd);
+
+    for (const struct dirent *entry; devices && (entry = readdir(devices));) {
+        const struct table_verdict verdict =
+            table_judge(&draft->out->table, path_join(draft->arena, "/dev", entry->d_name));
+
+        if (entry->d_type == DT_BLK && table_allows(&verdict, TABLE_READ))
+            return true;
+    }
+    return false;
 }
 
 static void note_grant(struct draft *draft, const struct draft_grant *grant)
@@ -42,6 +61,11 @@ static void note_grant(struct draft *draft, const struct draft_grant *grant)
         !table_allows(&verdict, TABLE_WRITE))
         draft_note(draft, grant->label, true, "stays read-only, because %s",
                    refusal_text(draft->arena, refusal));
+    if (grant->kind <= RULE_READ_WRITE && geteuid() == 0 && path_is_within("/dev", path) &&
+        reads_disks(draft))
+        draft_note(draft, grant->label, true,
+                   "takes in the disk devices, from which user 0 can read any file; grant less "
+                   "than all of /dev, or use --user");
     if (grant->kind == RULE_EXEC_ALLOW && table_allows(&verdict, TABLE_WRITE))
         draft_note(draft, grant->label, false,
                    "%s is writable too, so the sandbox can run any program by putting it there",

@@ -27,8 +27,8 @@ static const char *beneath(struct draft *draft, const char *directory, const cha
     return path_join(draft->arena, pattern_escape(draft->arena, real), name_pattern);
 }
 
-/* A name means the first program that a shell would find; a glob, its matches in every directory.
- */
+/* A name means the first program that a shell would find; a glob, its matches in every
+ * directory. */
 static void allow_name(struct draft *draft, const struct policy_words *search, const char *name,
                        uint32_t label)
 {

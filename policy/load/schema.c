@@ -1,5 +1,5 @@
-/* policy/load/schema.c: match a document's keys with tables, and place the ones that do not match.
- */
+/* policy/load/schema.c: match a document's keys with tables, and place the ones that do not
+ * match. */
 #include "policy/load/schema.h"
 
 #include <string.h>

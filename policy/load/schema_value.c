@@ -1,5 +1,5 @@
-/* policy/load/schema_value.c: check a value's type, and say what YAML made of it when it is wrong.
- */
+/* policy/load/schema_value.c: check a value's type, and say what YAML made of it when it is
+ * wrong. */
 #include <string.h>
 
 #include "base/scope.h"

@@ -1,5 +1,5 @@
-/* policy/load/syntax.h: the events of one YAML document, with errors that say what to type instead.
- */
+/* policy/load/syntax.h: the events of one YAML document, with errors that say what to type
+ * instead. */
 #pragma once
 #include <yaml.h>
 

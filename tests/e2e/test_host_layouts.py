@@ -11,6 +11,7 @@ import pytest
 from support import host
 from support.network import Server
 from support.picket import Picket
+from support.place import Place
 from support.waiting import wait_for
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -164,3 +165,20 @@ def test_removing_the_pins_lifts_nothing(place, engine, own_installation):
     time.sleep(2)
     sandbox.expect({f"read {place.secret()}": "EACCES", "send 192.0.2.10:9009": "EPERM"})
     assert sandbox.finish().events.denials().where(op="send") and not server.was_reached()
+
+
+@pytest.mark.any_engine
+@pytest.mark.users("root", "ordinary")
+def test_granting_the_disks_to_root_gets_a_warning(picket, user):
+    has_disks = any(path.is_block_device() for path in Path("/dev").iterdir())
+    run = picket.run("true", options=["--allow-read", "/"])
+    assert (run.status, "disk devices" in run.err) == (0, has_disks and user.uid == 0)
+
+
+def test_a_read_only_glob_under_tmp_is_no_shortfall(picket, place, user):
+    data = place.enter_context(Place(user, "/tmp")).outside
+    shown, other = place.write(data / "a.txt"), place.write(data / "a.key")
+    place.assert_works_unconfined(f"read {other}")
+    run = picket.expect({f"read {shown}": "ok", f"read {other}": "EACCES"},
+                        policy=f'filesystem: {{read_only: ["{data}/*.txt"]}}')
+    run.assert_denied("file", "read", other)

@@ -1,5 +1,5 @@
-/* tests/unit/policy/names_test.c: which names resolve, the ports they open, and special addresses.
- */
+/* tests/unit/policy/names_test.c: which names resolve, the ports they open, and special
+ * addresses. */
 #include <arpa/inet.h>
 
 #include "base/arena.h"

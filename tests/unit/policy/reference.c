@@ -307,11 +307,12 @@ struct rule_effect reference_effect(const struct rule_layer *layer, size_t rule,
     uint64_t above = UINT64_MAX;
     const struct rule *winner = decider(&trial, &above);
     const uint64_t own = trial.depths[rule];
+    const uint64_t fence = deepest(depths_of_kinds(&trial, KIND(RULE_NO_ACCESS)));
     struct rule_effect effect = {
         .grants = own && (KIND(kind) & grants) && !label_of(&trial, RULE_BLOCKED),
         .protects = (kind == RULE_READ_ONLY || kind == RULE_NO_WRITE) && winner &&
                     winner->kind == kind && (own & (above + 1)) &&
-                    label_of(&trial, RULE_READ_WRITE),
+                    deepest(depths_of_kinds(&trial, KIND(RULE_READ_WRITE))) >= (fence ?: 1),
     };
 
     trial.depths[rule] = 0;
