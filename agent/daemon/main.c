@@ -107,6 +107,9 @@ static int supervise(bool is_on_demand)
         server_serve(&server);
     }
     server_close(&server);
+    if (daemon.loop)
+        event_base_free(daemon.loop);
+    arena_release(&daemon.arena);
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

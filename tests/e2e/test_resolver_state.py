@@ -54,6 +54,7 @@ def test_an_address_closes_after_its_grace_period(place, engine, own_installatio
     assert probe.call(f"connect {SHORT_LIVED}:80") == "EPERM"
     ask(probe, "short.test")
     assert probe.call(f"connect {SHORT_LIVED}:80") == "ok"
+    assert probe.finish().events.denials().where(name="short.test").total() == 1
 
 
 def loopback_ports(protocol):

@@ -27,6 +27,7 @@ class Installation:
         if not self.is_listening() and self.sandboxes():
             self.start()
         self.stop()
+        assert not self.sandboxes(), "the test left a sandbox running"
 
     def start(self):
         with self.log_path.open("a") as log:
