@@ -1,8 +1,4 @@
-/* bpf/files.bpf.c: the LSM hooks for files and programs.
- *
- * A hook's arguments are read by position, which lets one program fit the kernels in which only
- * their types differ. A program whose section starts with '?' is loaded where its hook exists. */
-#include <linux/ioctl.h>
+/* bpf/files.bpf.c: the LSM hooks for files' contents and names, and for programs. */
 #include <linux/magic.h>
 
 #include "bpf/judge.h"
@@ -28,24 +24,6 @@ static __always_inline int check_file(const struct sandbox_entry *box, struct fi
         question.is_spelled = size > 1 && dentry->d_hash.pprev != NULL;
     }
     return judge_errno(judge_question(box, &question, scratch));
-}
-
-static __always_inline int check_place(struct dentry *dentry, struct vfsmount *vfsmount,
-                                       __u32 rights, enum denial_op op)
-{
-    struct sandbox_entry box = { 0 };
-
-    if (!hook_is_confined(&box))
-        return LSM_ALLOW;
-
-    const struct question question = { { dentry, vfsmount }, rights, op, false };
-
-    return judge_errno(judge_question(&box, &question, hook_scratch()));
-}
-
-static __always_inline int check_path(const struct path *path, __u32 rights, enum denial_op op)
-{
-    return check_place(path->dentry, path->mnt, rights, op);
 }
 
 /* For hooks that start with a directory and a name in it. */
@@ -168,146 +146,6 @@ int path_rename(const __u64 *args)
 {
     return check_move((void *)args[1], (void *)args[3], (void *)args[2], DENIAL_RENAME,
                       args[4] & RENAME_EXCHANGE);
-}
-
-/* ---- Attributes ---- */
-
-SEC("lsm/path_chmod")
-int path_chmod(const __u64 *args)
-{
-    return check_path((void *)args[0], WRITE, DENIAL_SETATTR);
-}
-
-SEC("lsm/path_chown")
-int path_chown(const __u64 *args)
-{
-    return check_path((void *)args[0], WRITE, DENIAL_SETATTR);
-}
-
-/* These requests change a file through a descriptor that is open only for reading. */
-SEC("lsm/file_ioctl")
-int file_ioctl(const __u64 *args)
-{
-    const struct file *file = (void *)args[0];
-
-    switch (args[1] & 0xffff) { /* the type and the number, whatever the size */
-    case _IO('f', 2):           /* FS_IOC_SETFLAGS */
-    case _IO('f', 4):           /* EXT4_IOC_SETVERSION */
-    case _IO('f', 19):          /* FS_IOC_SET_ENCRYPTION_POLICY */
-    case _IO('f', 133):         /* FS_IOC_ENABLE_VERITY */
-    case _IO('v', 2):           /* FS_IOC_SETVERSION */
-    case _IO('X', 32):          /* FS_IOC_FSSETXATTR */
-        return check_path(&file->f_path, WRITE, DENIAL_SETATTR);
-    default:
-        return LSM_ALLOW;
-    }
-}
-
-/* The hooks for times, xattrs and ACLs are given no mount. But each such call has just asked for
- * write access to its mount, so that is noted on the way. */
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(pinning, LIBBPF_PIN_BY_NAME);
-    __type(key, int);
-    __type(value, __u64);
-} written_mounts SEC(".maps");
-
-static __always_inline int note_mount(const struct vfsmount *vfsmount)
-{
-    struct sandbox_entry box = { 0 };
-
-    if (!hook_is_confined(&box))
-        return 0;
-
-    __u64 *noted = bpf_task_storage_get(&written_mounts, bpf_get_current_task_btf(), NULL,
-                                        BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-    if (noted)
-        *noted = (__u64)vfsmount;
-    return 0;
-}
-
-SEC("fentry/mnt_want_write")
-int note_path_mount(const __u64 *args)
-{
-    return note_mount((void *)args[0]);
-}
-
-SEC("fentry/mnt_want_write_file")
-int note_file_mount(const __u64 *args)
-{
-    const struct file *file = (void *)args[0];
-
-    return note_mount(file->f_path.mnt);
-}
-
-static __always_inline int check_attribute(struct dentry *dentry)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-
-    /* An overlay repeats the call on its upper layer, with its mounter's credentials. */
-    if (task->cred != task->real_cred)
-        return LSM_ALLOW;
-
-    __u64 *noted = bpf_task_storage_get(&written_mounts, task, NULL, 0);
-    __u64 vfsmount = 0;
-
-    /* Used once, so that a note that was missed denies and cannot be stood in for by an old one. */
-    if (noted) {
-        vfsmount = *noted;
-        *noted = 0;
-    }
-    return check_place(dentry, (void *)vfsmount, WRITE, DENIAL_SETATTR);
-}
-
-/* Mode, owner and size have been judged by their own hooks. */
-static __always_inline int check_times(struct dentry *dentry, const struct iattr *change)
-{
-    return change->ia_valid & (ATTR_TIMES_SET | ATTR_TOUCH) ? check_attribute(dentry) : LSM_ALLOW;
-}
-
-/* The suffix is the number of arguments that the hook must have. */
-SEC("?lsm/inode_setattr")
-int inode_setattr_2(const __u64 *args)
-{
-    return check_times((void *)args[0], (void *)args[1]);
-}
-
-SEC("?lsm/inode_setattr")
-int inode_setattr_3(const __u64 *args)
-{
-    return check_times((void *)args[1], (void *)args[2]);
-}
-
-SEC("lsm/inode_setxattr")
-int inode_setxattr(const __u64 *args)
-{
-    return check_attribute((void *)args[1]);
-}
-
-SEC("lsm/inode_removexattr")
-int inode_removexattr(const __u64 *args)
-{
-    return check_attribute((void *)args[1]);
-}
-
-SEC("?lsm/inode_set_acl")
-int inode_set_acl(const __u64 *args)
-{
-    return check_attribute((void *)args[1]);
-}
-
-SEC("?lsm/inode_remove_acl")
-int inode_remove_acl(const __u64 *args)
-{
-    return check_attribute((void *)args[1]);
-}
-
-SEC("?lsm/inode_file_setattr")
-int inode_file_setattr(const __u64 *args)
-{
-    return check_attribute((void *)args[0]);
 }
 
 /* ---- Code ---- */

@@ -1,7 +1,10 @@
 /* bpf/hook.h: what every LSM hook starts with.
  *
  * No hook looks at the previous program's result: the kernel's trampoline stops at the first
- * program that refuses, so an earlier denial stands. */
+ * program that refuses, so an earlier denial stands.
+ *
+ * A hook's arguments are read by position, which lets one program fit the kernels in which only
+ * their types differ. A program whose section starts with '?' is loaded where its hook exists. */
 #pragma once
 #include "bpf/report.h"
 #include "bpf/sandbox.h"

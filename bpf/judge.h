@@ -228,3 +228,21 @@ VERIFIED_ONCE int judge_move(const struct sandbox_entry *box, const struct move 
         report_denial(box, &attempt, &scratch->target, &scratch->to);
     return judgement;
 }
+
+static __always_inline int check_place(struct dentry *dentry, struct vfsmount *vfsmount,
+                                       __u32 rights, enum denial_op op)
+{
+    struct sandbox_entry box = { 0 };
+
+    if (!hook_is_confined(&box))
+        return LSM_ALLOW;
+
+    const struct question question = { { dentry, vfsmount }, rights, op, false };
+
+    return judge_errno(judge_question(&box, &question, hook_scratch()));
+}
+
+static __always_inline int check_path(const struct path *path, __u32 rights, enum denial_op op)
+{
+    return check_place(path->dentry, path->mnt, rights, op);
+}

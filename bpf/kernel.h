@@ -69,6 +69,7 @@ struct dentry {
 };
 struct vfsmount {
     struct dentry *mnt_root;
+    struct super_block *mnt_sb;
 };
 struct mnt_namespace {
     int unused;

@@ -22,6 +22,8 @@ static const char *const pin_names[ENGINE_PINS] = {
     [PIN_TCP_FILTER] = "packets-resolver_tcp",
 };
 
+static const enum program lsm_programs[] = { PROGRAM_FILES, PROGRAM_ATTRIBUTES, PROGRAM_BOUNDARY };
+
 static void abandon(struct engine **engine)
 {
     engine_close(*engine);
@@ -76,9 +78,9 @@ const char *engine_pin_dir(const struct engine *engine)
 
 int engine_attach_lsm(struct engine *engine, struct error *err)
 {
-    if (!engine->has_lsm && (attach(engine, PROGRAM_FILES, -1, err) < 0 ||
-                             attach(engine, PROGRAM_BOUNDARY, -1, err) < 0))
-        return error_result(err);
+    for (size_t i = 0; !engine->has_lsm && i < COUNT_OF(lsm_programs); i++)
+        if (attach(engine, lsm_programs[i], -1, err) < 0)
+            return error_result(err);
     engine->has_lsm = true;
     return 0;
 }
@@ -95,8 +97,8 @@ void engine_detach_lsm(struct engine *engine)
 {
     if (is_needed(engine, SANDBOX_LSM))
         return;
-    program_detach(PROGRAM_FILES, engine->pin_dir, &engine->links[PROGRAM_FILES]);
-    program_detach(PROGRAM_BOUNDARY, engine->pin_dir, &engine->links[PROGRAM_BOUNDARY]);
+    for (size_t i = 0; i < COUNT_OF(lsm_programs); i++)
+        program_detach(lsm_programs[i], engine->pin_dir, &engine->links[lsm_programs[i]]);
     engine->has_lsm = false;
 }
 

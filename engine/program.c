@@ -17,6 +17,7 @@
 EMBED(network_object, "obj/bpf/network.bpf.o");
 EMBED(packets_object, "obj/bpf/packets.bpf.o");
 EMBED(files_object, "obj/bpf/files.bpf.o");
+EMBED(attributes_object, "obj/bpf/attributes.bpf.o");
 EMBED(boundary_object, "obj/bpf/boundary.bpf.o");
 EMBED(inference_object, "obj/bpf/inference.bpf.o");
 
@@ -26,6 +27,7 @@ static const struct object {
     [PROGRAM_NETWORK] = { "network", network_object, network_object_end },
     [PROGRAM_PACKETS] = { "packets", packets_object, packets_object_end },
     [PROGRAM_FILES] = { "files", files_object, files_object_end },
+    [PROGRAM_ATTRIBUTES] = { "attributes", attributes_object, attributes_object_end },
     [PROGRAM_BOUNDARY] = { "boundary", boundary_object, boundary_object_end },
     [PROGRAM_INFERENCE] = { "inference", inference_object, inference_object_end },
 };

@@ -8,6 +8,7 @@ enum program {
     PROGRAM_NETWORK, /* makes the maps that the others share */
     PROGRAM_PACKETS,
     PROGRAM_FILES,
+    PROGRAM_ATTRIBUTES,
     PROGRAM_BOUNDARY,
     PROGRAM_INFERENCE,
     PROGRAMS,
