@@ -1,6 +1,6 @@
 """A mistake gives its place, its cause and its fix, and nothing runs.
 
-PITFALLS: a misspelt key was ignored; a missing policy file meant no limits.
+Neither a misspelt key nor a missing file may leave a command running with fewer rules.
 """
 import os
 

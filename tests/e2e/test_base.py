@@ -12,7 +12,7 @@ EVERYTHING = "filesystem: {read_write: [/]}"
 
 @pytest.mark.users("root", "ordinary")
 def test_the_base_grants(picket):
-    """PITFALLS: no writable /dev/shm, no new ptys, a refused socketpair."""
+    """Programs hang, with no message, when one of these is missing."""
     picket.expect(dict.fromkeys([
         "read /etc/passwd", "read /usr/bin/env", "list /usr/lib", "read /proc/self/status",
         "read /proc/cpuinfo", "read /sys/devices/system/cpu/online", "write /dev/null",
@@ -63,7 +63,7 @@ def test_a_workspace_and_a_home_under_tmp(user, engine, installation):
 
 
 def test_each_process_has_its_own_proc_entries(picket):
-    """PITFALLS: /proc/self was resolved once, so children lost their own entries."""
+    """Each process must find its own entries, and not the first one's."""
     run = picket.shell("cat /proc/self/comm; (head /proc/self/comm); echo /proc/[0-9]*")
     run.assert_clean()
     assert run.answers[:2] == ["cat", "head"]

@@ -63,7 +63,7 @@ def test_nothing_is_left_of_a_command_that_did_not_finish(picket, installation, 
 
 
 def test_nothing_is_left_of_a_start_that_failed(picket, place, installation):
-    """PITFALLS: a set-up error turned blocking into logging."""
+    """A step that fails stops the launch; the command never runs with less."""
     alive = picket.start(policy=LIMITS)
     parents = [cgroup.parent for cgroup in host.cgroups_of(alive.id())]
 

@@ -1,6 +1,6 @@
 """`picket doctor` says what a run then finds, and `auto` picks what it says.
 
-PITFALLS: LSM programs attached but never ran.
+An engine counts only if it really refuses something, since a program can attach and never run.
 """
 import json
 import os

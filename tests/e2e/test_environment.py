@@ -17,7 +17,7 @@ def environment(picket, **how):
 
 @pytest.mark.any_engine
 def test_only_the_usual_variables_come_in(picket, place):
-    """PITFALLS: a TMPDIR that did not exist."""
+    """The caller's TMPDIR may name a place that the sandbox lacks."""
     inside, run = environment(picket)
     usual = {**place.environment, **USUAL}
     del usual["PICKET_ROOT"]

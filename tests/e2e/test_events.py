@@ -67,7 +67,7 @@ def test_quiet_keeps_stderr_empty_and_still_records(picket, place):
 
 
 def test_an_ordinary_permission_error_is_not_blamed_on_policy(picket, place):
-    """PITFALLS: a separate monitor blamed policy for an ordinary permission error."""
+    """What file permissions refuse is not the policy's doing."""
     place.write("closed", mode=0o000)
     place.write("text")
     place.mkdir("sealed").chmod(0o555)
@@ -112,7 +112,7 @@ def test_hostile_names_stay_text(picket, place):
     ("connect [2001:db8::10]:80", ""),
 ], ids=["read", "write", "create", "special-characters", "exec", "ipv4", "ipv6"])
 def test_the_summarys_line_allows_the_action(picket, place, attempt, policy):
-    """PITFALLS: the tool broke `npm install` and said that it had blocked nothing."""
+    """Whatever breaks a command must show in the summary."""
     call, target = attempt.split(" ")
     if call in ("read", "write"):
         place.write(target)

@@ -84,7 +84,7 @@ def test_an_empty_allow_runs_only_the_command(picket):
 
 
 def test_a_listed_name_is_resolved(picket, place):
-    """PITFALLS: a rule for /usr/bin/python3 missed python3.11."""
+    """A rule names a link, and the kernel sees its target."""
     real, other = (place.program(place.outside / name) for name in ("tool3.11", "tool3.12"))
     link = place.symlink(place.outside / "tool3", real.name)
     run = picket.expect({f"exec {link}": "ok", f"exec {real}": "ok", f"exec {other}": "EACCES"},

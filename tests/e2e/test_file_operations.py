@@ -97,7 +97,7 @@ TABLE = Table(POLICY, ZONES, [
 
 @TABLE.each_case()
 def test_refused(case, user, engine, installation):
-    """PITFALLS: only opens were checked, so a rename could land on a protected name."""
+    """Every operation is judged, at both of its ends."""
     TABLE.check(case, user, engine, installation)
 
 

@@ -1,6 +1,6 @@
 """Rules hold on file systems whose device and inode numbers are not what they seem.
 
-PITFALLS: rules keyed on device and inode missed on overlayfs and btrfs.
+Rules go by paths, so they must not care.
 """
 import subprocess
 from pathlib import Path

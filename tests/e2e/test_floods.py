@@ -1,6 +1,6 @@
 """However fast denials come, those reported and those counted as lost add up to those made.
 
-PITFALLS: start-up noise used up a rate limit and hid the one exec that mattered.
+A flood must not hide the one denial that matters.
 """
 import pytest
 

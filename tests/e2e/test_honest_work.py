@@ -1,6 +1,6 @@
 """Real tools do real work under the empty policy with no denial.
 
-PITFALLS: no writable /dev/shm, no new ptys, a refused socketpair, a TMPDIR that did not exist.
+Real tools prove that the base leaves out nothing that they need.
 """
 import json
 import tarfile

@@ -144,7 +144,7 @@ def test_the_init_is_no_way_out(picket, place):
 
 
 def test_long_rules_and_paths_are_judged(picket, place):
-    """PITFALLS: rules longer than 64 bytes, or paths longer than 256, silently stopped matching."""
+    """Length must not make a rule stop matching."""
     deep = place.work.joinpath(*["d" * 200] * 15)
     secret, neighbour = place.write(deep / "secret"), place.write(deep / "secreu")
     policy = place.policy(f"filesystem: {{read_write: [.], blocked: [{secret}]}}  # rule")

@@ -113,7 +113,7 @@ def test_variables_expand_as_literal_text(picket, place):
 
 
 def test_a_missing_grant_leaves_the_other_rules_in_force(picket, place):
-    """PITFALLS: one listed path was missing, and the whole rule set was dropped."""
+    """Each rule stands alone."""
     file, secret = place.write(place.outside / "file"), place.secret()
     run = picket.expect({f"read {file}": "ok", f"read {secret}": "EACCES"},
                         policy="filesystem: {read_only: [$root/missing, $outside, ~/gone/too]}")
@@ -164,7 +164,7 @@ def test_names_are_not_hidden(picket, place):
 
 
 def test_nothing_is_created_in_the_users_directories(picket, place):
-    """PITFALLS: empty placeholder files appeared in the user's repository."""
+    """No mask or mount point is made in the user's directories."""
     sandbox = picket.start(options=["--best-effort"], policy="""
         filesystem:
           read_write: [$WORKSPACE, ~/.cache/pip]
@@ -178,7 +178,7 @@ def test_nothing_is_created_in_the_users_directories(picket, place):
 
 @pytest.mark.engine("lsm")
 def test_a_glob_does_not_scan_the_tree(picket, place):
-    """PITFALLS: expanding ~/**/.env at start took 50 s and 7 GB. Listing moves an old atime."""
+    """A glob must not cost a walk of the home. Listing a directory moves an old atime."""
     directory = place.write(place.home / "project/file").parent
     if os.statvfs(directory).f_flag & (os.ST_NOATIME | os.ST_NODIRATIME):
         subprocess.run(["mount", "-t", "tmpfs", "tmpfs", directory], check=True)

@@ -124,7 +124,7 @@ def test_a_directory_does_not_come_in(picket, place):
 @AS_ROOT
 @pytest.mark.engine("lsm")
 def test_a_root_process_in_a_nested_cgroup_is_confined(picket, place):
-    """PITFALLS: a workload in a nested cgroup was not recognised.
+    """A sandbox covers the cgroups beneath its own.
 
     The process has every capability and no seccomp filter, so only the LSM hooks can refuse it.
     """

@@ -15,7 +15,7 @@ ANY_ENGINE = pytest.mark.any_engine
     ("exit 0", 0, "exited"), ("exit 42", 42, "exited"), ("exit 255", 255, "exited"),
     ("kill -TERM $$", 143, "signaled"), ("kill -KILL $$", 137, "signaled")])
 def test_exit_status(picket, script, status, reason):
-    """PITFALLS: a run killed by a signal exited 0."""
+    """A death by signal must never read as success."""
     run = picket.shell(script)
     end = run.events.lifecycle("end")
     assert (run.status, end["status"], end["reason"]) == (status, status, reason)
@@ -104,7 +104,7 @@ def test_stdin_cannot_be_reopened_for_writing(picket, place):
 
 @ANY_ENGINE
 def test_signals_reach_the_command(picket):
-    """PITFALLS: Ctrl-C killed the wrapper instead of the program."""
+    """The signal is the command's, and must not end picket in its place."""
     names = ["INT", "TERM", "HUP", "QUIT", "USR1", "USR2"]
     traps = "".join(f"trap 'echo {name}' {name}; " for name in names)
     sandbox = picket.start("sh", "-c", traps + "echo ready; until read -r _; do :; done; exit 9",

@@ -21,7 +21,7 @@ def own(place, engine, own_installation):
 
 @pytest.mark.slow
 def test_rules_outlive_the_supervisor_and_the_next_one_adopts_them(own, place, own_installation):
-    """PITFALLS: policies outlived the daemon's stop, but were dropped by its next start."""
+    """The next supervisor must keep the rules that outlived the last one."""
     for port in (80, 81):
         Server(place, "stream", f"{OTHER_V4}:{port}")
     answers = {f"read {place.secret()}": "EACCES", f"write {place.write('file')}": "ok",
@@ -115,7 +115,7 @@ def kernel_memory(pid):
 
 
 def test_a_sandbox_takes_little_kernel_memory(picket, installation):
-    """PITFALLS: each policy took megabytes of per-CPU maps."""
+    """Sandboxes share the programs and the maps."""
     picket.start()
     before = kernel_memory(installation.daemon.pid)
     others = [picket.start(policy=f"network: {{listen: [{3000 + n}]}}") for n in range(3)]

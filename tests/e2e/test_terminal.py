@@ -31,7 +31,7 @@ def test_the_command_has_a_pty_of_its_own(picket, terminal):
 
 @ANY_ENGINE
 def test_ctrl_c(picket, terminal):
-    """PITFALLS: Ctrl-C killed the wrapper instead of the program."""
+    """The signal is the command's, and must not end picket in its place."""
     terminal.run(picket, "sh", "-c", "trap 'echo caught' INT; echo first; read -r _; "
                                      "trap - INT; echo second; exec cat")
     terminal.wait_for("^first")

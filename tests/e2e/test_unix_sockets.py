@@ -1,6 +1,6 @@
 """Unix sockets: a sandbox's own work, and those outside are refused.
 
-PITFALLS: denying the Docker socket as a file did not stop connecting to it.
+Connecting is not opening, so a rule about the file does not decide it.
 """
 import pytest
 
