@@ -94,11 +94,12 @@ static __always_inline struct vfsmount *mount_for(const struct dentry *dentry,
 static __always_inline int check_attribute(struct dentry *dentry)
 {
     struct task_struct *task = bpf_get_current_task_btf();
+    struct sandbox_entry box = { 0 };
 
     /* An overlay repeats the call on its upper layer, with its mounter's credentials. */
-    if (task->cred != task->real_cred)
+    if (task->cred != task->real_cred || !hook_is_confined(&box))
         return LSM_ALLOW;
-    return check_place(dentry, mount_for(dentry, task), WRITE, DENIAL_SETATTR);
+    return check_confined_place(&box, dentry, mount_for(dentry, task), WRITE, DENIAL_SETATTR);
 }
 
 /* Mode, owner and size have been judged by their own hooks. */

@@ -229,17 +229,22 @@ VERIFIED_ONCE int judge_move(const struct sandbox_entry *box, const struct move 
     return judgement;
 }
 
+static __always_inline int check_confined_place(const struct sandbox_entry *box,
+                                                struct dentry *dentry, struct vfsmount *vfsmount,
+                                                __u32 rights, enum denial_op op)
+{
+    const struct question question = { { dentry, vfsmount }, rights, op, false };
+
+    return judge_errno(judge_question(box, &question, hook_scratch()));
+}
+
 static __always_inline int check_place(struct dentry *dentry, struct vfsmount *vfsmount,
                                        __u32 rights, enum denial_op op)
 {
     struct sandbox_entry box = { 0 };
 
-    if (!hook_is_confined(&box))
-        return LSM_ALLOW;
-
-    const struct question question = { { dentry, vfsmount }, rights, op, false };
-
-    return judge_errno(judge_question(&box, &question, hook_scratch()));
+    return hook_is_confined(&box) ? check_confined_place(&box, dentry, vfsmount, rights, op)
+                                  : LSM_ALLOW;
 }
 
 static __always_inline int check_path(const struct path *path, __u32 rights, enum denial_op op)

@@ -29,7 +29,7 @@ static struct file look_up(struct arena *arena, const struct inference_view *vie
     if (result < 0 || (st.st_mode & ALLPERMS) == 0)
         result = resolve_stat(view->host_root_fd, found.path, &st);
     if (path_is_within(found.path, RESOLVE_PROC_SELF)) {
-        found.path = arena_printf(arena, "/proc/2%s", found.path + strlen(RESOLVE_PROC_SELF));
+        found.path = resolve_key(arena, found.path);
         result = 0;
     }
     return (struct file){ found.path, table_judge(&view->table, found.path), result == -ENOENT,
@@ -41,8 +41,7 @@ static bool lacks(struct attempt *attempt, const struct file *file, enum table_r
     if (table_allows(&file->verdict, right))
         return false;
     attempt->rule = file->verdict.rule[right];
-    if ((right == TABLE_EXEC || right == TABLE_MAP) && attempt->rule == 0 &&
-        table_allows(&file->verdict, TABLE_READ))
+    if (table_is_unlisted(&file->verdict, right))
         attempt->cause = CAUSE_NOT_LISTED;
     return true;
 }

@@ -30,7 +30,6 @@ struct collector {
     int root_fd;
     struct points points;
     struct policy_words own_grants; /* the literal prefixes of the grants that are not the base's */
-
     struct tree *trees;
     size_t tree_count;
 };
@@ -133,7 +132,6 @@ static bool lies_between(const struct policy_words *paths, const struct tree *ou
 static bool reaches(const struct collector *collector, const struct scan *scan,
                     const struct tree *outer, const struct tree *inner)
 {
-
     if (!outer || !path_is_within(inner->path, outer->path))
         return false;
     /* A scan stops at a private directory, and at one that it cannot list. */
@@ -262,7 +260,6 @@ struct points points_collect(struct arena *arena, const struct plan_request *req
         add_rules(&collector, false);
         add_rules(&collector, true);
         add_matches(&collector);
-
         if (landlock_abi() < LANDLOCK_ABI_SOCKET_PATHS)
             add_sockets(&collector);
     }

@@ -31,8 +31,7 @@ static struct explanation judge(const struct compiled_policy *compiled, const ch
     struct explanation answer = { table_allows(&verdict, right), shown,
                                   &compiled->labels[verdict.rule[right]] };
 
-    if (right == TABLE_EXEC && verdict.rule[right] == 0 && table_allows(&verdict, TABLE_READ) &&
-        !answer.allowed)
+    if (table_is_unlisted(&verdict, right))
         answer.label = &not_listed;
     return answer;
 }
@@ -129,9 +128,7 @@ int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
                          target);
 
     const char *real = resolve_path(arena, site->root_fd, path, true).path;
-    const char *key = path_is_within(real, RESOLVE_PROC_SELF)
-                          ? arena_printf(arena, "/proc/2%s", real + strlen(RESOLVE_PROC_SELF))
-                          : real;
+    const char *key = resolve_key(arena, real);
 
     *out = strlen(key) < PATH_MAX ? judge(compiled, key, rights[op], real)
                                   : (struct explanation){ false, real, &too_long };

@@ -2,11 +2,11 @@
 #include "policy/hosts.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "policy/names.h"
 #include "policy/resolve.h"
 
 enum { MAX_FILE = 64 << 20, IPV4_AT = 12, BUILT_IN = 2 };
@@ -32,9 +32,7 @@ static void add_line(struct arena *arena, char *line, struct hosts *hosts)
                      inet_pton(AF_INET6, address, host.address) != 1))
         return;
     for (char *name; (name = strtok_r(NULL, BLANKS, &rest));) {
-        for (char *at = name; *at; at++)
-            *at = (char)(*at == '.' && !at[1] ? '\0' : tolower((unsigned char)*at));
-        host.name = name;
+        host.name = names_fold(name);
         if (!is_built_in(hosts, &host))
             ARENA_APPEND(arena, hosts->items, hosts->count, host);
     }

@@ -1,6 +1,7 @@
 /* policy/names.c: which host names may be looked up, and which ports their answers open. */
 #include "policy/names.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -53,6 +54,13 @@ bool names_is_special(const uint8_t address[16])
     return is_in(address, carrying_ipv4, COUNT_OF(carrying_ipv4))
                ? is_in(address + MAPPED_BYTES, special_ipv4, COUNT_OF(special_ipv4))
                : is_in(address, special_ipv6, COUNT_OF(special_ipv6));
+}
+
+char *names_fold(char *name)
+{
+    for (char *at = name; *at; at++)
+        *at = (char)(*at == '.' && !at[1] ? '\0' : tolower((unsigned char)*at));
+    return name;
 }
 
 bool names_match(const struct name_rule *rule, const char *name)

@@ -45,6 +45,9 @@ struct name_verdict names_judge_chain(struct arena *arena, const struct name_rul
 struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
                                      const char *name, uint16_t port);
 
+/* Puts a name from a file into that form, in place, and returns it. */
+char *names_fold(char *name);
+
 bool names_match(const struct name_rule *rule, const char *name);
 
 /* Whether it is an address that no answer opens, since whoever controls a name's records could aim

@@ -67,6 +67,13 @@ struct resolution resolve_path(struct arena *arena, int root_fd, const char *pat
     return found;
 }
 
+const char *resolve_key(struct arena *arena, const char *path)
+{
+    return path_is_within(path, RESOLVE_PROC_SELF)
+               ? arena_printf(arena, "/proc/2%s", path + strlen(RESOLVE_PROC_SELF))
+               : path;
+}
+
 int resolve_stat(int root_fd, const char *path, struct stat *out)
 {
     return fstatat(root_fd, relative(path), out, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) < 0 ? -errno

@@ -18,6 +18,9 @@ struct resolution {
 struct resolution resolve_path(struct arena *arena, int root_fd, const char *path,
                                bool follow_last);
 
+/* What to ask the table about a real path: /proc/self stands for the sandbox's command. */
+const char *resolve_key(struct arena *arena, const char *path);
+
 /* lstat() of a real path. Returns 0 or -errno. */
 int resolve_stat(int root_fd, const char *path, struct stat *out);
 

@@ -23,3 +23,10 @@ static inline bool table_allows(const struct table_verdict *verdict, enum table_
 {
     return (verdict->rights & TABLE_BIT(right)) != 0;
 }
+
+/* Whether running or mapping is refused only because exec.allow does not list the file. */
+static inline bool table_is_unlisted(const struct table_verdict *verdict, enum table_right right)
+{
+    return (right == TABLE_EXEC || right == TABLE_MAP) && !table_allows(verdict, right) &&
+           verdict->rule[right] == 0 && table_allows(verdict, TABLE_READ);
+}

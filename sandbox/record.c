@@ -44,6 +44,14 @@ ProtobufCBinaryData record_pack(struct arena *arena, const ProtobufCMessage *mes
     return (ProtobufCBinaryData){ protobuf_c_message_pack(message, bytes), bytes };
 }
 
+ProtobufCMessage *record_copy(struct arena *arena, const ProtobufCMessage *message)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    const ProtobufCBinaryData packed = record_pack(&scratch, message);
+
+    return record_unpack(arena, message->descriptor, packed.data, packed.len);
+}
+
 int record_save(int dir_fd, const char *name, const ProtobufCMessage *message, struct error *err)
 {
     SCOPED(arena_release) struct arena arena = { 0 };

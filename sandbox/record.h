@@ -15,6 +15,9 @@ ProtobufCMessage *record_unpack(struct arena *arena, const ProtobufCMessageDescr
 
 ProtobufCBinaryData record_pack(struct arena *arena, const ProtobufCMessage *message);
 
+/* A copy that shares nothing with `message`. */
+ProtobufCMessage *record_copy(struct arena *arena, const ProtobufCMessage *message);
+
 /* Stores a message in a file, and reads it back. The version of what is stored is in its field 1;
  * any but RECORD_VERSION gives -EPROTO. */
 enum { RECORD_VERSION = 1 };

@@ -11,13 +11,12 @@
 
 enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4 };
 
-struct run *run_new(struct daemon *daemon, SandboxState *state)
+struct run *run_new(struct daemon *daemon)
 {
     struct run *run = memory_or_abort(malloc(sizeof(*run)));
 
     *run = (struct run){ .next = daemon->runs,
                          .daemon = daemon,
-                         .state = state,
                          .state_fd = -1,
                          .denials_fd = -1,
                          .compiler = CHILD_NONE,
@@ -26,6 +25,7 @@ struct run *run_new(struct daemon *daemon, SandboxState *state)
                          .cgroup = CGROUP_NONE,
                          .seccomp_fd = -1,
                          .resolver = RUN_RESOLVER_NONE };
+    run->state = RECORD_NEW(&run->arena, SandboxState, sandbox_state);
     daemon->runs = run;
     return run;
 }
@@ -74,11 +74,8 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
     if (!compiled->plan || !compiled->regime || !compiled->regime->resources)
         return error_set(err, EPROTO, "the policy compiler gave an incomplete answer");
 
-    const ProtobufCBinaryData regime = record_pack(&run->launch_arena, &compiled->regime->base);
-
     run->compiled = compiled;
-    run->state->regime =
-        (Regime *)record_unpack(&run->arena, &regime__descriptor, regime.data, regime.len);
+    run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
     run->table_cells = compiled->table.len / sizeof(uint32_t);
     if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0)
         return error_result(err);
@@ -172,18 +169,15 @@ void run_begin(struct client *client, const SandboxSpec *spec)
         return;
     }
 
-    struct run *run = run_new(client->daemon, NULL);
-    const ProtobufCBinaryData user = record_pack(
-        &run->launch_arena, spec->user ? &spec->user->base : &client->peer.identity->base);
+    struct run *run = run_new(client->daemon);
+    const Identity *user = spec->user ?: client->peer.identity;
 
     randombytes_buf(random, sizeof(random));
-    run->state = RECORD_NEW(&run->arena, SandboxState, sandbox_state);
     run->state->version = RECORD_VERSION;
     run->state->id = sodium_bin2hex(arena_alloc(&run->arena, 2 * ID_BYTES + 1), 2 * ID_BYTES + 1,
                                     random, ID_BYTES);
     run->state->name = arena_strdup(&run->arena, spec->name);
-    run->state->user =
-        (Identity *)record_unpack(&run->arena, &identity__descriptor, user.data, user.len);
+    run->state->user = (Identity *)record_copy(&run->arena, &user->base);
     run->caller_uid = client->peer.identity->uid;
     run->spec = spec;
     run->client = client;

@@ -67,7 +67,7 @@ struct run {
 };
 
 /* run.c */
-struct run *run_new(struct daemon *daemon, SandboxState *state);
+struct run *run_new(struct daemon *daemon);
 void run_begin(struct client *client, const SandboxSpec *spec);
 void run_lose_client(struct run *run);
 

@@ -39,10 +39,9 @@ static int adopt(struct run *run, struct error *err)
 /* A sandbox whose policy cannot be vouched for is ended. */
 static void take_over(struct daemon *daemon, const char *id)
 {
-    struct run *run = run_new(daemon, NULL);
+    struct run *run = run_new(daemon);
     struct error err;
 
-    run->state = RECORD_NEW(&run->arena, SandboxState, sandbox_state);
     run->state->id = arena_strdup(&run->arena, id);
     run->state->user = RECORD_NEW(&run->arena, Identity, identity);
     run->state_fd = openat(daemon->states_fd, id, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -1,10 +1,10 @@
 /* agent/daemon/resolver/settings.c: what resolv.conf says, as the C library reads it. */
 #include "agent/daemon/resolver/settings.h"
 
-#include <ctype.h>
 #include <resolv.h>
 
 #include "base/arena.h"
+#include "policy/names.h"
 
 struct settings settings_read(struct arena *arena)
 {
@@ -20,10 +20,8 @@ struct settings settings_read(struct arena *arena)
             settings.servers[settings.server_count++].ipv6 = *state._u._ext.nsaddrs[i];
     }
     for (char **domain = state.dnsrch; *domain; domain++) {
-        char *suffix = arena_strdup(arena, *domain);
+        char *suffix = names_fold(arena_strdup(arena, *domain));
 
-        for (char *at = suffix; *at; at++)
-            *at = (char)(*at == '.' && !at[1] ? '\0' : tolower((unsigned char)*at));
         ARENA_APPEND(arena, settings.search, settings.search_count, suffix);
     }
     res_nclose(&state);
