@@ -37,6 +37,9 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 
 POLICY := policy policy/load policy/automaton policy/compile
 
+# The programs that picketd carries within it.
+CARRIED := init compiler resolver config docker hook
+
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
@@ -60,7 +63,7 @@ $(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy poli
 $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init protocol sandbox base))
 	$(call step,LINK) $(LINK) -static -s -o $@ $^ -lprotobuf-c
 
-# These two are programs of their own, so that what parses hostile bytes is no part of root's.
+# These are programs of their own, so that what parses hostile bytes is no part of root's.
 $(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o \
 		$(addprefix $(BUILD)/obj/engine/,plan.o points.o view.o) \
 		$(call objects,agent/daemon/compiler $(POLICY) protocol sandbox base)
@@ -69,6 +72,15 @@ $(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o \
 $(BUILD)/picket-resolver: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/policy/names.o \
 		$(call objects,agent/daemon/resolver protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) $(RESOLVER_LIBS)
+
+$(BUILD)/picket-config: $(call objects,agent/daemon/config config $(POLICY) protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS)
+
+$(BUILD)/picket-docker: $(call objects,agent/daemon/docker providers/docker protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
+
+$(BUILD)/picket-hook: $(call objects,agent/hook providers/docker config $(POLICY) protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
 
 $(BUILD)/obj/%.o: %.c | build-packages $(GENERATED)
 	$(call step,CC) $(COMPILE) -c -o $@ $<
@@ -87,7 +99,7 @@ $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
 every_build_of = $(foreach kind,obj unit/obj fuzz/obj,$(BUILD)/$(kind)/$(1))
 $(call every_build_of,policy/load/preset.o): $(wildcard policy/presets/*.yaml)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
-$(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,init compiler resolver)
+$(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,$(CARRIED))
 
 install: all ## Copy both programs to $(DESTDIR)$(PREFIX)/bin
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/picket $(BUILD)/picketd

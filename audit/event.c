@@ -52,15 +52,19 @@ const struct event_field event_fields[] = {
     { "policy", FIELD_TEXT, AT(policy) },
     { "policy_sha256", FIELD_TEXT, AT(policy_sha256) },
     { "engine", FIELD_TEXT, AT(engine) },
+    { "owner", FIELD_MARKED, AT(owner), .mark_offset = offsetof(struct audit_event, has_owner) },
+    { "container", FIELD_CONTAINER, AT(container) },
     { "pid", FIELD_PID, AT(pid) },
     { "ppid", FIELD_PID, AT(ppid) },
     { "uid", FIELD_MARKED, AT(uid), .mark_offset = offsetof(struct audit_event, has_uid) },
     { "exe", FIELD_TEXT, AT(exe) },
     { "argv", FIELD_WORDS, AT(argv) },
+    { "provider", FIELD_TEXT, AT(provider) },
     { "workspace", FIELD_TEXT, AT(workspace) },
     { "weaker", FIELD_WORDS, AT(weaker) },
     { "standing_limits", FIELD_WORDS, AT(standing_limits) },
     { "status", FIELD_MARKED, AT(status), .mark_offset = offsetof(struct audit_event, has_status) },
+    { "detail", FIELD_TEXT, AT(detail) },
     { 0 },
 };
 
@@ -87,6 +91,18 @@ static cJSON *make_words(struct arena *arena, const struct event_words *words)
     for (size_t i = 0; i < words->count; i++)
         cJSON_AddItemToArray(list, make_text(arena, words->items[i]));
     return list;
+}
+
+static cJSON *make_container(struct arena *arena, const struct event_container *container)
+{
+    cJSON *object = memory_or_abort(cJSON_CreateObject());
+
+    cJSON_AddItemToObjectCS(object, "id", make_text(arena, container->id));
+    if (container->name)
+        cJSON_AddItemToObjectCS(object, "name", make_text(arena, container->name));
+    if (container->image)
+        cJSON_AddItemToObjectCS(object, "image", make_text(arena, container->image));
+    return object;
 }
 
 static cJSON *make_time(struct arena *arena, uint64_t time_ns)
@@ -124,6 +140,8 @@ static cJSON *make_value(struct arena *arena, const struct audit_event *event,
         return *text ? make_text(arena, *text) : NULL;
     case FIELD_WORDS:
         return ((const struct event_words *)at)->count ? make_words(arena, at) : NULL;
+    case FIELD_CONTAINER:
+        return ((const struct event_container *)at)->id ? make_container(arena, at) : NULL;
     case FIELD_COUNT:
         return make_number(arena, *(const uint64_t *)at);
     case FIELD_PID:

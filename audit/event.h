@@ -26,6 +26,11 @@ struct event_words {
     size_t count;
 };
 
+/* Left out if it has no id. */
+struct event_container {
+    const char *id, *name, *image;
+};
+
 /* Borrows its strings, which are raw bytes. A NULL string or an empty list is left out. */
 struct audit_event {
     uint64_t seq;
@@ -43,6 +48,9 @@ struct audit_event {
     bool inferred;
 
     const char *sandbox, *sandbox_name, *policy, *policy_sha256, *engine;
+    bool has_owner;
+    uint32_t owner; /* the user whose sandbox it is, and who may read its events */
+    struct event_container container;
 
     uint32_t pid, ppid; /* 0 is left out */
     bool has_uid;
@@ -51,10 +59,11 @@ struct audit_event {
     struct event_words argv;
 
     /* Lifecycle events only. */
-    const char *workspace;
+    const char *provider, *workspace;
     struct event_words weaker, standing_limits; /* names of shortfalls */
     bool has_status;
     uint32_t status;
+    const char *detail; /* why a container was refused, in a sentence */
 };
 
 /* One line of valid UTF-8, with no newline. A `target` or `to` that is not UTF-8 is escaped as

@@ -5,15 +5,16 @@
 #define EVENT_TIME_FORMAT "%Y-%m-%dT%H:%M:%S"
 
 enum event_field_type {
-    FIELD_TEXT,   /* const char * */
-    FIELD_BYTES,  /* the same, with its exact bytes under `hex_key` if it is not UTF-8 */
-    FIELD_WORDS,  /* struct event_words */
-    FIELD_COUNT,  /* uint64_t */
-    FIELD_PID,    /* uint32_t, absent if 0 */
-    FIELD_MARKED, /* uint32_t, present if the bool at `mark_offset` is set */
-    FIELD_FLAG,   /* bool, absent if false */
-    FIELD_TIME,   /* uint64_t */
-    FIELD_CHOICE, /* an enum; absent if its entry in `choices` is NULL */
+    FIELD_TEXT,      /* const char * */
+    FIELD_BYTES,     /* the same, with its exact bytes under `hex_key` if it is not UTF-8 */
+    FIELD_WORDS,     /* struct event_words */
+    FIELD_CONTAINER, /* struct event_container */
+    FIELD_COUNT,     /* uint64_t */
+    FIELD_PID,       /* uint32_t, absent if 0 */
+    FIELD_MARKED,    /* uint32_t, present if the bool at `mark_offset` is set */
+    FIELD_FLAG,      /* bool, absent if false */
+    FIELD_TIME,      /* uint64_t */
+    FIELD_CHOICE,    /* an enum; absent if its entry in `choices` is NULL */
 };
 
 struct event_field {

@@ -1,5 +1,4 @@
 /* audit/event_parse.c: read an event back from its line of JSON. */
-#include <cjson/cJSON.h>
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
@@ -9,17 +8,13 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/scope.h"
 
 /* cJSON reads numbers as doubles, which are exact only this far. */
 #define LARGEST_COUNT ((UINT64_C(1) << 53) - 1)
 
 enum { DECIMAL = 10, HEXADECIMAL = 16 };
-
-static void release_json(cJSON **json)
-{
-    cJSON_Delete(*json);
-}
 
 static bool read_text(struct arena *arena, const cJSON *value, const char **out)
 {
@@ -58,6 +53,13 @@ static bool read_words(struct arena *arena, const cJSON *value, struct event_wor
         if (!read_text(arena, item, &items[out->count++]))
             return false;
     return true;
+}
+
+static bool read_container(struct arena *arena, const cJSON *value, struct event_container *out)
+{
+    read_text(arena, json_member(value, "name"), &out->name);
+    read_text(arena, json_member(value, "image"), &out->image);
+    return read_text(arena, json_member(value, "id"), &out->id);
 }
 
 static bool read_number(const cJSON *value, uint64_t largest, uint64_t *out)
@@ -118,6 +120,8 @@ static bool read_field(struct arena *arena, const cJSON *object, const struct ev
         return hex ? read_hex(arena, hex, at) : read_text(arena, value, at);
     case FIELD_WORDS:
         return read_words(arena, value, at);
+    case FIELD_CONTAINER:
+        return read_container(arena, value, at);
     case FIELD_COUNT:
         return read_number(value, LARGEST_COUNT, at);
     case FIELD_MARKED:
@@ -139,7 +143,7 @@ static bool read_field(struct arena *arena, const cJSON *object, const struct ev
 int event_from_json(struct arena *arena, const char *json, struct audit_event *out,
                     struct error *err)
 {
-    SCOPED(release_json) cJSON *object = cJSON_ParseWithOpts(json, NULL, true);
+    SCOPED(json_release) cJSON *object = cJSON_ParseWithOpts(json, NULL, true);
     struct audit_event event = { 0 };
     uint32_t version = 0;
 

@@ -4,11 +4,13 @@
 FUZZ_SECONDS ?= 20
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lm
+TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lcurl -lm
 
 # The folders that the tests in tests/unit/<name>/ link, besides base.
 LINKS_policy := $(POLICY)
 LINKS_sandbox := sandbox
+LINKS_config := config $(POLICY) sandbox
+LINKS_agent/hook := agent/hook providers/docker config $(POLICY) protocol sandbox
 LINKS_audit := audit
 LINKS_protocol := protocol sandbox
 LINKS_engine := engine $(POLICY) sandbox

@@ -67,6 +67,9 @@ struct policy_resources {
 
 enum policy_engine { POLICY_ENGINE_AUTO, POLICY_ENGINE_LSM, POLICY_ENGINE_LANDLOCK };
 
+/* In the order of their strength. */
+enum policy_provider { POLICY_PROVIDER_ANY, POLICY_PROVIDER_LOCAL, POLICY_PROVIDER_DOCKER };
+
 /* One file that a policy was read from. Presets are not among them. */
 struct policy_source {
     const char *name; /* as in policy_origin */
@@ -79,6 +82,8 @@ struct policy {
     const char *name; /* `name`; else the first file's name less its ending; else "default" */
     bool has_base;
     enum policy_engine engine;
+    enum policy_provider provider;
+    const char *image; /* or NULL */
     struct policy_words accept_weaker;
 
     struct policy_paths read_only, read_write, private, blocked;

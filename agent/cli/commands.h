@@ -14,6 +14,8 @@ enum {
 };
 
 int command_run(struct arena *arena, const struct options *options);
+int command_events(struct arena *arena, const struct options *options);
+int command_hook(struct arena *arena, const struct options *options);
 int command_doctor(struct arena *arena, const struct options *options);
 int command_policy_check(struct arena *arena, const struct options *options);
 int command_policy_explain(struct arena *arena, const struct options *options);

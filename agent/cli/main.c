@@ -22,6 +22,11 @@ static const struct command {
       command_run, "Run one command in a fresh sandbox",
       "Exits with the command's status, or 128+N for signal N, 124 for a timeout,\n"
       "125 if Picket failed, 126 if the command was denied, 127 if it was not found." },
+    { "events", "", OPTIONS_EVENTS, 0, 0, STATUS_USAGE, command_events, "Print the audit log",
+      "Root sees every event, and other users those of their own sandboxes." },
+    { "hook", " setup [docker|podman|containerd]", OPTIONS_HOOK, 1, SIZE_MAX, STATUS_USAGE,
+      command_hook, "Print how to cover the containers that others start",
+      "The set-up makes a container engine call `picket hook run` or `picket hook runtime`." },
     { "doctor", "", OPTIONS_DOCTOR, 0, 0, STATUS_USAGE, command_doctor,
       "Say what this host can enforce, and how to get the rest",
       "Exits 0 if a sandbox can start, else 1." },
@@ -36,8 +41,7 @@ static const char *const unbuilt[] = {
     "policy eval", "policy learn", "policy test", "policy diff", "policy export",
     "mcp",         "attach",       "detach",      "create",      "exec",
     "cp",          "ls",           "inspect",     "port",        "stop",
-    "start",       "rm",           "snapshot",    "reload",      "events",
-    "audit",
+    "start",       "rm",           "snapshot",    "reload",      "audit",
 };
 
 static void print_overview(FILE *out)

@@ -14,7 +14,10 @@
 
 enum {
     WITH_POLICY = OPTIONS_RUN | OPTIONS_CHECK | OPTIONS_EXPLAIN,
-    EVERYWHERE = WITH_POLICY | OPTIONS_DOCTOR,
+    CONFINING = OPTIONS_RUN | OPTIONS_ATTACH,
+    WITH_GRANTS = WITH_POLICY | OPTIONS_ATTACH,
+    WITH_TARGET = OPTIONS_ATTACH | OPTIONS_DETACH,
+    EVERYWHERE = WITH_POLICY | WITH_TARGET | OPTIONS_DOCTOR | OPTIONS_EVENTS | OPTIONS_HOOK,
     HELP_COLUMN = 20,
 };
 
@@ -24,6 +27,7 @@ enum option_type {
     OPTION_LIST,
     OPTION_NAME,
     OPTION_ENGINE,
+    OPTION_PROVIDER,
     OPTION_DURATION,
     OPTION_UNBUILT,
 };
@@ -39,19 +43,25 @@ static const struct option_row {
 } rows[] = {
     { "-p", "FILE", OPTIONS_RUN | OPTIONS_EXPLAIN, OPTION_TEXT, AT(policy),
       "the policy (default: the empty one)" },
-    { "--workspace", "DIR", WITH_POLICY, OPTION_TEXT, AT(workspace),
+    { "-p", "FILE", OPTIONS_ATTACH, OPTION_TEXT, AT(policy),
+      "the policy, such as preset:container" },
+    { "--unit", "NAME", WITH_TARGET, OPTION_TEXT, AT(unit), "the target is a systemd unit" },
+    { "--cgroup", "PATH", WITH_TARGET, OPTION_TEXT, AT(cgroup), "the target is a cgroup" },
+    { "--workspace", "DIR", WITH_GRANTS, OPTION_TEXT, AT(workspace),
       "the workspace (default: the current directory)" },
-    { "--allow-read", "PATH", WITH_POLICY, OPTION_LIST, AT(allow_read),
+    { "--allow-read", "PATH", WITH_GRANTS, OPTION_LIST, AT(allow_read),
       "also allow reading PATH; may be repeated" },
-    { "--allow-write", "PATH", WITH_POLICY, OPTION_LIST, AT(allow_write),
+    { "--allow-write", "PATH", WITH_GRANTS, OPTION_LIST, AT(allow_write),
       "also allow changing PATH; may be repeated" },
-    { "--allow-net", "ENTRY", WITH_POLICY, OPTION_LIST, AT(allow_net),
+    { "--allow-net", "ENTRY", WITH_GRANTS, OPTION_LIST, AT(allow_net),
       "also allow a destination; may be repeated" },
     { "--user", "USER", WITH_POLICY, OPTION_TEXT, AT(user),
       "act as a name, uid or uid:gid; needs root" },
-    { "--name", "NAME", OPTIONS_RUN, OPTION_NAME, AT(name), "the sandbox's name in events" },
-    { "--engine", "ENGINE", OPTIONS_RUN, OPTION_ENGINE, AT(engine), "auto, lsm or landlock" },
-    { "--best-effort", NULL, OPTIONS_RUN, OPTION_FLAG, AT(best_effort),
+    { "--name", "NAME", CONFINING, OPTION_NAME, AT(name), "the sandbox's name in events" },
+    { "--provider", "KIND", OPTIONS_RUN, OPTION_PROVIDER, AT(provider), "local or docker" },
+    { "--image", "IMAGE", OPTIONS_RUN, OPTION_TEXT, AT(image), "the docker provider's image" },
+    { "--engine", "ENGINE", CONFINING, OPTION_ENGINE, AT(engine), "auto, lsm or landlock" },
+    { "--best-effort", NULL, CONFINING, OPTION_FLAG, AT(best_effort),
       "start even if this host enforces less than written" },
     { "--timeout", "TIME", OPTIONS_RUN, OPTION_DURATION, AT(timeout_ms),
       "end the command after TIME, such as 90s or 5m" },
@@ -61,10 +71,9 @@ static const struct option_row {
     { "--fail-on-denial", NULL, OPTIONS_RUN, OPTION_FLAG, AT(fail_on_denial),
       "exit 123 if the command succeeds despite a denial" },
     { "--json", NULL, OPTIONS_DOCTOR, OPTION_FLAG, AT(json), "print one JSON object" },
+    { "--json", NULL, OPTIONS_EVENTS, OPTION_FLAG, AT(json), "print one JSON object a line" },
     { "--help", NULL, EVERYWHERE, OPTION_FLAG, AT(help), "print this help" },
     { "-h", NULL, EVERYWHERE, OPTION_FLAG, AT(help), NULL },
-    { "--provider", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
-    { "--image", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
     { "--mode", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
 };
 
@@ -108,6 +117,16 @@ static int parse_engine(const char *text, enum policy_engine *out, struct error 
     return error_set(err, EINVAL, "'%s' is not an engine; use auto, lsm or landlock", text);
 }
 
+static int parse_provider(const char *text, enum policy_provider *out, struct error *err)
+{
+    if (strcmp(text, "vm") == 0)
+        return error_set(err, ENOTSUP, "this version does not have 'vm'; use local or docker");
+    if (strcmp(text, "local") != 0 && strcmp(text, "docker") != 0)
+        return error_set(err, EINVAL, "'%s' is not a provider; use local or docker", text);
+    *out = strcmp(text, "local") == 0 ? POLICY_PROVIDER_LOCAL : POLICY_PROVIDER_DOCKER;
+    return 0;
+}
+
 static int store_value(struct parser *parser, const struct option_row *row, const char *value,
                        struct error *err)
 {
@@ -119,6 +138,8 @@ static int store_value(struct parser *parser, const struct option_row *row, cons
         return parse_name(value, at, err);
     case OPTION_ENGINE:
         return parse_engine(value, at, err);
+    case OPTION_PROVIDER:
+        return parse_provider(value, at, err);
     case OPTION_DURATION:
         return quantity_parse_duration(value, at, err);
     case OPTION_LIST:
@@ -180,7 +201,7 @@ int options_parse(struct arena *arena, enum options_scope scope, const char *con
 
         if (ended || word[0] != '-' || word[1] == '\0') {
             ARENA_APPEND(arena, operands->items, operands->count, word);
-            ended = ended || scope == OPTIONS_RUN;
+            ended = ended || scope == OPTIONS_RUN || scope == OPTIONS_HOOK;
         } else if (strcmp(word, "--") == 0) {
             ended = true;
         } else if (take_option(&parser, word, err) < 0) {

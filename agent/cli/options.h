@@ -12,13 +12,18 @@ enum options_scope {
     OPTIONS_DOCTOR = 1 << 1,
     OPTIONS_CHECK = 1 << 2,
     OPTIONS_EXPLAIN = 1 << 3,
+    OPTIONS_ATTACH = 1 << 4,
+    OPTIONS_DETACH = 1 << 5,
+    OPTIONS_EVENTS = 1 << 6,
+    OPTIONS_HOOK = 1 << 7,
 };
 
 /* A text that was not given is NULL. */
 struct options {
-    const char *policy, *workspace, *name, *user, *events;
+    const char *policy, *workspace, *name, *user, *events, *image, *unit, *cgroup;
     struct policy_words allow_read, allow_write, allow_net;
     enum policy_engine engine;
+    enum policy_provider provider;
     uint64_t timeout_ms;
     bool best_effort, quiet, fail_on_denial, json, help;
     struct policy_words operands;

@@ -3,6 +3,7 @@
 
 #include <event2/buffer.h>
 
+#include "agent/daemon/history.h"
 #include "agent/daemon/run.h"
 #include "base/scope.h"
 
@@ -82,6 +83,9 @@ static void serve(struct client *client, const Message *request)
     case MESSAGE__BODY_DOCTOR:
         client_dismiss(client, CHANNEL_MESSAGE(DIAGNOSIS, diagnosis,
                                                host_diagnose(&client->arena, client->daemon)));
+        break;
+    case MESSAGE__BODY_EVENTS:
+        history_serve(client, request->events);
         break;
     default:
         client_refuse(client, "picketd knows no such request");

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "agent/daemon/child.h"
+#include "agent/daemon/images.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "engine/probe.h"
@@ -28,7 +29,9 @@ struct daemon {
     struct event_base *loop;
     char host[HOST_NAME_MAX + 1];
     int run_dir_fd, states_fd;
-    int init_image_fd, compiler_image_fd, resolver_image_fd;
+    int image_fds[IMAGE_HOOK]; /* the hook is none of its children */
+    bool has_installed_init;
+    const HostConfig *config; /* a reload frees it */
 
     CgroupHome *cgroups;
     struct engine *engine;
@@ -53,9 +56,6 @@ const struct proof *host_prove(struct daemon *daemon, enum probe probe);
 
 /* Runs every probe again. */
 Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon);
-
-/* Puts the programs that picketd carries within it in sealed files, ready to be executed. */
-int images_open(struct daemon *daemon, struct error *err);
 
 /* One line on stderr. */
 void daemon_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));

@@ -76,7 +76,7 @@ static int start(struct server *server, struct error *err)
         return error_set(err, errno, "cannot make an event loop");
     if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
         server_lock(server, err) < 0 || host_open(daemon, err) < 0 ||
-        child_spawn(&daemon->spare_compiler, daemon->compiler_image_fd, err) < 0)
+        child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], err) < 0)
         return error_result(err);
     return server_listen(server, err);
 }
@@ -91,6 +91,7 @@ static int supervise(bool is_on_demand)
 
     settle_process();
     daemon.spare_compiler = CHILD_NONE;
+    daemon.config = &(HostConfig)HOST_CONFIG__INIT;
 
     const int result = start(&server, &err);
     const bool has_failed = result < 0 && !(result == -EEXIST && is_on_demand);
@@ -113,10 +114,24 @@ static int supervise(bool is_on_demand)
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* What `picket hook` needs libcurl for is a program of its own, which `picket` runs this way. */
+static int become_hook(char **argv)
+{
+    struct error err;
+    int fd = -1;
+
+    if (image_open(IMAGE_HOOK, &fd, &err) == 0 && fexecve(fd, argv, environ) < 0)
+        error_describe(&err, errno, "cannot run the hook's program: %m");
+    daemon_say("%s", err.text);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     const char *flag = argc == 2 ? argv[1] : "";
 
+    if (argc > 1 && strcmp(argv[1], "--hook") == 0)
+        return become_hook(argv + 1);
     if (argc == 1 || strcmp(flag, "--on-demand") == 0)
         return supervise(argc == 2);
 

@@ -104,7 +104,7 @@ static void on_compiled(int fd, short what, void *context)
     else if (accept_compiled(run, (Compiled *)compiled, &err) < 0 || run_prepare(run, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
-    child_spawn(&daemon->spare_compiler, daemon->compiler_image_fd, &err);
+    child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &err);
 }
 
 static int compile(struct run *run, struct error *err)
@@ -125,8 +125,8 @@ static int compile(struct run *run, struct error *err)
     job.lsm_problem = lsm->works ? NULL : problem_text(&run->launch_arena, PROBE_LSM, lsm);
     job.cgroups = daemon->cgroups;
     run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
-    if (child_ask(&run->compiler, daemon->compiler_image_fd, &job.base, fds, COUNT_OF(fds), err) <
-        0)
+    if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job.base, fds, COUNT_OF(fds),
+                  err) < 0)
         return error_within(err, "the policy compiler");
     run->on_message = daemon_watch(daemon, run->compiler.channel.fd, on_compiled, run);
     return 0;

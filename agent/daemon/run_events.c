@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 #include "audit/denial.h"
 #include "audit/recent.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
 #include "engine/inference.h"
@@ -28,15 +28,14 @@ static void deliver(struct run *run, struct audit_event *event)
     const SandboxState *state = run->state;
     EventLine line = EVENT_LINE__INIT;
 
-    event->seq = ++run->daemon->last_seq;
-    event->time_ns = event->time_ns ?: clock_ns(CLOCK_REALTIME);
-    event->host = run->daemon->host;
     event->sandbox = state->id;
+    event->has_owner = true;
+    event->owner = state->user->uid;
     event->sandbox_name = state->name[0] ? state->name : NULL;
     event->policy = state->regime->policy;
     event->policy_sha256 = state->regime->policy_sha256;
     event->engine = run_engine_name(run);
-    line.json = event_to_json(&arena, event);
+    line.json = journal_append(&arena, run->daemon, event);
     if (event->verdict == EVENT_DENIED)
         recent_append(run->denials_fd, line.json);
     if (run->client)

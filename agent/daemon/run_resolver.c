@@ -147,8 +147,8 @@ static void on_query(int fd, short what, void *context)
     for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
         if (resolver->fds[i] >= 0)
             fds[count++] = resolver->fds[i];
-    if (child_ask(&resolver->process, run->daemon->resolver_image_fd, &run->state->regime->base,
-                  fds, count, &err) < 0) {
+    if (child_ask(&resolver->process, run->daemon->image_fds[IMAGE_RESOLVER],
+                  &run->state->regime->base, fds, count, &err) < 0) {
         daemon_say("sandbox %s has no resolver: %s", run->state->id, err.text);
         child_end(&resolver->process);
         return;

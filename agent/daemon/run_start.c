@@ -177,7 +177,7 @@ int run_prepare(struct run *run, struct error *err)
         { client_fd, denials_mount, pins_fd },
         run->client->peer.mount_namespace_fd,
         run->client->peer.network_namespace_fd,
-        run->daemon->init_image_fd,
+        run->daemon->image_fds[IMAGE_INIT],
     };
 
     if (run->provider->prepare(&request, &run->box, err) < 0)
