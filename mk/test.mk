@@ -22,6 +22,9 @@ $(BUILD)/e2e/%-static: tests/e2e/programs/%.c $(E2E_HEADERS) | build-packages
 $(BUILD)/e2e/%-musl: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packages
 	$(call step,CC) musl-gcc $(PROGRAM_FLAGS) -static -o $@ $<
 
+$(BUILD)/e2e/%-musl-dynamic: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packages
+	$(call step,CC) musl-gcc $(PROGRAM_FLAGS) -o $@ $<
+
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c | build-packages
 	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
 
@@ -39,7 +42,8 @@ test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests in
 bench: all $(BENCH_PROGRAMS) bench-packages kernels ## Measure start-up, opens and the network
 	@scripts/as-root $(IN_BUILD) tests/bench/run $(MEASURE)
 
-e2e-programs: $(E2E_PROGRAMS) $(STATIC_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl)
+e2e-programs: $(E2E_PROGRAMS) $(STATIC_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl) \
+	$(MUSL_PROGRAMS:=-musl-dynamic)
 
 kernels: kernel-6.1 kernel-6.12 ## Fetch the guests' kernels, and the packages that boot them
 

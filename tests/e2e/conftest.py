@@ -6,10 +6,13 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import host  # noqa: E402
+from support.cgroups import Cgroup  # noqa: E402
+from support.dockerd import Dockerd  # noqa: E402
 from support.installation import Installation  # noqa: E402
 from support.names import FIRST, SECOND, Dnsmasq, Names  # noqa: E402
 from support.picket import Picket  # noqa: E402
 from support.place import Place  # noqa: E402
+from support.podman import Podman  # noqa: E402
 
 ENGINES = ("lsm", "landlock")
 
@@ -38,13 +41,17 @@ def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker
     if "engine" in metafunc.fixturenames:
         engines = engines_of(metafunc.config)
-        metafunc.parametrize("engine", engines[:1] if marker("any_engine") else engines)
+        if marker("any_engine") or (marker("containers") and not marker("engine")):
+            engines = engines[:1]
+        metafunc.parametrize("engine", engines)
     if "user" in metafunc.fixturenames:
         names = marker("users").args if marker("users") else ["ordinary"]
         metafunc.parametrize("user", [host.user(name) for name in names], ids=names)
 
 
 def applies(item):
+    if item.get_closest_marker("host_only") and "PICKET_IN_GUEST" in os.environ:
+        return False
     engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
     return (all(mark.args[0] == engine for mark in item.iter_markers("engine"))
             and all(mark.kwargs["condition"](engine) for mark in item.iter_markers("needs")))
@@ -109,3 +116,35 @@ def name_servers():
 def names(name_servers):
     with Names(*name_servers) as names:
         yield names
+
+
+@pytest.fixture(scope="session")
+def shared_dockerd():
+    with Dockerd() as dockerd:
+        yield dockerd
+
+
+@pytest.fixture
+def dockerd(shared_dockerd):
+    """The dockerd that tests share. Each finds it running, with no containers."""
+    yield shared_dockerd
+    shared_dockerd.reset()
+
+
+@pytest.fixture(scope="session")
+def shared_podman():
+    with Podman() as podman:
+        yield podman
+
+
+@pytest.fixture
+def podman(shared_podman):
+    """The Podman that tests share. Each finds it with no containers and no hooks."""
+    yield shared_podman
+    shared_podman.reset()
+
+
+@pytest.fixture
+def cgroup():
+    with Cgroup() as cgroup:
+        yield cgroup

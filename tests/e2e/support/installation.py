@@ -3,8 +3,10 @@ import contextlib
 import os
 import signal
 import socket
+import string
 import subprocess
 import tempfile
+import textwrap
 from pathlib import Path
 
 from . import host
@@ -12,12 +14,15 @@ from .waiting import DEADLINE_S, wait_for
 
 
 class Installation:
-    def __init__(self):
+    def __init__(self, config=None):
         self.root = Path(tempfile.mkdtemp(prefix="root", dir=host.scratch()))
         self.root.chmod(0o755)
         self.socket = self.root / "picketd.sock"
         self.log_path = self.root.with_suffix(".log")
+        self.config_path = self.root / "config.yaml"
         self.daemon = None
+        if config is not None:
+            self.configure(config)
 
     def __enter__(self):
         return self
@@ -28,6 +33,18 @@ class Installation:
             self.start()
         self.stop()
         assert not self.sandboxes(), "the test left a sandbox running"
+
+    def configure(self, text, **values):
+        """Writes config.yaml. $root and `values` are filled in first."""
+        self.write(self.config_path, text, **values)
+
+    def write(self, path, text, **values):
+        """Writes a file of root's, such as a policy that config.yaml names."""
+        path = self.root / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(string.Template(textwrap.dedent(text).lstrip("\n")).safe_substitute(
+            root=self.root, **values))
+        return path
 
     def start(self):
         with self.log_path.open("a") as log:
