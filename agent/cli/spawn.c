@@ -34,7 +34,7 @@ struct launch {
     int null_fd, log_fd, report_fd;
 };
 
-static const char *find_program(struct arena *arena)
+const char *spawn_find_picketd(struct arena *arena)
 {
     SCOPED(scope_free) char *self = realpath("/proc/self/exe", NULL);
     const char *beside = self ? path_join(arena, path_parent(arena, self), PROGRAM) : NULL;
@@ -145,7 +145,7 @@ int spawn_supervisor(const struct layout *layout, struct error *err)
     if (log_fd < 0)
         return error_set(err, errno, "cannot open %s: %m", layout->log);
 
-    struct launch launch = { find_program(&arena), .null_fd = null_fd, .log_fd = log_fd };
+    struct launch launch = { spawn_find_picketd(&arena), .null_fd = null_fd, .log_fd = log_fd };
 
     fill_environment(&arena, layout, launch.environment);
     return launch_and_wait(&arena, &launch, layout, err);

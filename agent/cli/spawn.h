@@ -1,8 +1,12 @@
 /* agent/cli/spawn.h: start a supervisor on demand. */
 #pragma once
 
+struct arena;
 struct error;
 struct layout;
+
+/* The one beside this program, or else a bare name to look up on PATH. */
+const char *spawn_find_picketd(struct arena *arena);
 
 /* Needs root. Returns once that picketd listens, or has found that another holds the lock. */
 int spawn_supervisor(const struct layout *layout, struct error *err);
