@@ -11,7 +11,7 @@ from . import cgroups, host
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 # Engines write to most of these whatever they are told. Without the last they find no AppArmor,
 # whose profiles are the whole machine's, and whose refusals could pass for Picket's.
-COVERED = ("/etc/docker", "/etc/cni", "/opt", "/var/lib", "/dev/shm",
+COVERED = ("/etc/docker", "/etc/cni", "/opt", "/var/lib", "/var/cache", "/dev/shm",
            "/sys/module/apparmor/parameters")
 
 
