@@ -7,7 +7,7 @@ unless_found = $(if $(shell command -v $(1)),,$(2))
 
 PACKAGES_build := gcc libc6-dev make clang llvm libbpf-dev libelf-dev libyaml-dev libcjson-dev \
 	libseccomp-dev libevent-dev libsodium-dev libutf8proc-dev libprotobuf-c-dev \
-	protobuf-c-compiler libldns-dev
+	protobuf-c-compiler libldns-dev libcurl4-openssl-dev
 PACKAGES_unit := libcmocka-dev
 PACKAGES_fuzz := libclang-rt-dev
 PACKAGES_lint := clang-format-$(LINT_VERSION) clang-tidy-$(LINT_VERSION) shellcheck flake8 python3 \
@@ -16,15 +16,23 @@ PACKAGES_demo := python3 git curl iproute2
 PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
 	dnsmasq-base python3-dnspython musl-tools openssl busybox-static procps \
 	$(call unless_found,node,nodejs) $(call unless_found,npm,npm)
+# The suite starts these itself. Debian's would displace those from Docker's or nginx's own archive.
+PACKAGES_servers = $(call unless_found,/usr/bin/dockerd,docker.io) \
+	$(call unless_found,/usr/sbin/nginx,nginx-light) podman crun
 PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
 	debian-archive-keyring
 PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2
 
 PACKAGE_GOALS := $(addsuffix -packages,build unit fuzz lint demo suite guest bench)
 
-.PHONY: $(PACKAGE_GOALS)
+.PHONY: $(PACKAGE_GOALS) servers-packages
 
 $(PACKAGE_GOALS): %-packages:
 	@INSTALL_DEPS=$(INSTALL_DEPS) scripts/install-packages $(PACKAGES_$*)
 
 $(filter-out build-packages,$(PACKAGE_GOALS)): build-packages
+
+servers-packages: build-packages
+	@INSTALL_DEPS=$(INSTALL_DEPS) tests/e2e/support/install-servers $(PACKAGES_servers)
+
+suite-packages: servers-packages

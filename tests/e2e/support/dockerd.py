@@ -3,6 +3,7 @@ import contextlib
 import http.client
 import itertools
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,7 +15,8 @@ from .network import HERE_V4
 from .place import TEXT
 from .waiting import DEADLINE_S, wait_for
 
-DOCKER, DOCKERD = "/usr/bin/docker", "/usr/sbin/dockerd"
+# Debian's are first in this PATH. Docker's own package has dockerd in /usr/bin.
+DOCKER, DOCKERD = (shutil.which(name, path=PATH) or name for name in ("docker", "dockerd"))
 STRANGER = host.User("nobody", 65534, 65534)
 RELOADED = "Reloaded configuration"
 
