@@ -8,38 +8,72 @@
 #include "base/arena.h"
 #include "base/scope.h"
 
-/* Engines spell one image in several ways, and leave these out or put them in. */
-static const char *const usual_registries[] = {
-    "docker.io/library/", "docker.io/", "index.docker.io/library/",
-    "index.docker.io/",   "localhost/", "library/"
-};
+#define HUB "docker.io/"
+#define OFFICIAL "library/"
+#define LOCAL "localhost/"
 
-static const char *without_registry(const char *image)
+static bool starts(const char *text, const char *prefix)
 {
-    for (size_t i = 0; i < COUNT_OF(usual_registries); i++)
-        if (strncmp(image, usual_registries[i], strlen(usual_registries[i])) == 0)
-            return image + strlen(usual_registries[i]);
-    return image;
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool fits(const char *glob, const char *image)
+static const char *without(const char *text, const char *prefix)
 {
-    /* Or a glob for all of one registry would take in every other. */
-    const char *short_glob = without_registry(glob)[0] == '*' ? glob : without_registry(glob);
-
-    return fnmatch(glob, image, 0) == 0 || fnmatch(short_glob, without_registry(image), 0) == 0;
+    return text + (starts(text, prefix) ? strlen(prefix) : 0);
 }
 
-/* A glob with no tag takes every tag, and an image with none has "latest". */
+/* Docker's own test. */
+static bool has_registry(const char *name)
+{
+    const size_t first = strcspn(name, "/");
+
+    return name[first] && (strcspn(name, ".:") < first || starts(name, LOCAL));
+}
+
+static const char *with_usual_hub(const char *name)
+{
+    return starts(name, "index." HUB) ? without(name, "index.") : name;
+}
+
+/* Docker leaves out the registry that Podman and containerd put in. The long spellings are tried
+ * only by a glob that speaks of a registry, or "d*" would take in all of docker.io. */
+static bool fits(struct arena *arena, const char *glob, const char *name, const char *suffix)
+{
+    const bool is_on_hub = !has_registry(name) || starts(name, HUB);
+    const char *path = is_on_hub ? without(without(name, HUB), OFFICIAL) : without(name, LOCAL);
+    const char *brief = arena_printf(arena, "%s%s", path, suffix);
+    const char *full =
+        is_on_hub ? arena_printf(arena, HUB "%s%s", strchr(path, '/') ? "" : OFFICIAL, brief)
+                  : arena_printf(arena, "%s%s", name, suffix);
+
+    if (starts(glob, OFFICIAL))
+        glob = arena_printf(arena, HUB "%s", glob);
+    if (fnmatch(glob, brief, 0) == 0 ||
+        ((has_registry(glob) || glob[0] == '*') && fnmatch(glob, full, 0) == 0))
+        return true;
+    if (is_on_hub && starts(glob, HUB))
+        return fnmatch(without(glob, HUB), brief, 0) == 0;
+    /* What Podman builds as localhost/app, Docker builds as app. */
+    return !has_registry(name) && starts(glob, LOCAL) && !starts(glob, LOCAL "*") &&
+           fnmatch(without(glob, LOCAL), brief, 0) == 0;
+}
+
+/* A glob with no tag takes every tag, and an image with neither tag nor digest has "latest". */
 static bool is_image(const char *glob, const char *image)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
-    const char *tagged = arena_strndup(&arena, image, strcspn(image, "@"));
-    const char *tag = strchr(basename(tagged), ':');
+    const char *digest = strchrnul(image, '@');
+    char *name = arena_strndup(&arena, image, (size_t)(digest - image));
+    char *colon = strchrnul(basename(name), ':');
+    const char *tag = *colon ? arena_strdup(&arena, colon) : *digest ? ":" : ":latest";
+    const char *suffixes[] = { "", tag, digest, arena_printf(&arena, "%s%s", tag, digest) };
+    const size_t count = strchr(glob, '@') ? COUNT_OF(suffixes) : strchr(glob, ':') ? 2 : 1;
 
-    return fits(glob, image) || fits(glob, tagged) ||
-           fits(glob, tag ? arena_strndup(&arena, tagged, (size_t)(tag - tagged))
-                          : arena_printf(&arena, "%s:latest", tagged));
+    *colon = '\0';
+    for (size_t i = 0; i < count; i++)
+        if (fits(&arena, with_usual_hub(glob), with_usual_hub(name), suffixes[i]))
+            return true;
+    return false;
 }
 
 static bool has_image(const Target *target, const char *glob)
