@@ -31,7 +31,11 @@ struct daemon {
     int run_dir_fd, states_fd;
     int image_fds[IMAGE_HOOK]; /* the hook is none of its children */
     bool has_installed_init;
+
     const HostConfig *config; /* a reload frees it */
+    struct arena config_arena;
+    struct child config_reader;
+    struct event *on_config;
 
     CgroupHome *cgroups;
     struct engine *engine;

@@ -88,9 +88,6 @@ int host_open(struct daemon *daemon, struct error *err)
         openat(daemon->run_dir_fd, STATES_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (daemon->states_fd < 0)
         return error_set(err, errno, "cannot open %s/" STATES_DIR ": %m", daemon->layout.run_dir);
-    for (enum image i = 0; i < COUNT_OF(daemon->image_fds); i++)
-        if (image_open(i, &daemon->image_fds[i], err) < 0)
-            return error_result(err);
     if (seccomp_build_filter(&daemon->arena, false, &daemon->seccomp, err) < 0 ||
         seccomp_build_filter(&daemon->arena, true, &daemon->seccomp_no_memfd, err) < 0 ||
         find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0)

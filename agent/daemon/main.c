@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/configure.h"
 #include "agent/daemon/server.h"
-#include "base/path.h"
 #include "base/scope.h"
 #include "base/version.h"
 
@@ -19,10 +19,11 @@ static const char usage[] =
     "\n"
     "Picket's supervisor. It runs as root, in the foreground, and serves every user.\n"
     "Sandboxes stay confined when it stops, and the next picketd adopts them.\n"
+    "It reads /etc/picket/config.yaml when it starts, and again on SIGHUP.\n"
     "\n"
     "  --on-demand   leave after 30 s with nothing to do; this is how picket starts one\n"
     "\n"
-    "PICKET_ROOT=DIR   keep the socket, pins and state in DIR, and not in /run/picket\n"
+    "PICKET_ROOT=DIR   keep the socket, pins, state, log and config.yaml in DIR\n"
     "PICKET_BPF_LOG=1  print what libbpf and the kernel's verifier say\n";
 
 /* With 0 to 3 taken, no descriptor that is meant for a child can be in the way of another. */
@@ -44,20 +45,14 @@ static void settle_process(void)
     sigemptyset(&stops);
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGHUP);
     sigprocmask(SIG_BLOCK, &stops, NULL);
 }
 
 static int open_run_dir(struct daemon *daemon, struct error *err)
 {
     const char *run_dir = daemon->layout.run_dir;
-    const char *config = path_join(&daemon->arena, daemon->layout.config_dir, "config.yaml");
-    struct stat st;
 
-    if (stat(config, &st) == 0 && st.st_size > 0)
-        return error_set(err, ENOTSUP,
-                         "%s: this version has no host configuration, and will not ignore one; "
-                         "move the file away",
-                         config);
     if ((mkdir(run_dir, RUN_DIR_MODE) < 0 && errno != EEXIST) ||
         (daemon->run_dir_fd = open(run_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return error_set(err, errno, "cannot use %s: %m", run_dir);
@@ -74,8 +69,12 @@ static int start(struct server *server, struct error *err)
     daemon->loop = event_base_new();
     if (!daemon->loop)
         return error_set(err, errno, "cannot make an event loop");
+    for (enum image i = 0; i < COUNT_OF(daemon->image_fds); i++)
+        if (image_open(i, &daemon->image_fds[i], err) < 0)
+            return error_result(err);
     if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
-        server_lock(server, err) < 0 || host_open(daemon, err) < 0 ||
+        configure_open(daemon, err) < 0 || server_lock(server, err) < 0 ||
+        host_open(daemon, err) < 0 ||
         child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], err) < 0)
         return error_result(err);
     return server_listen(server, err);
@@ -91,7 +90,7 @@ static int supervise(bool is_on_demand)
 
     settle_process();
     daemon.spare_compiler = CHILD_NONE;
-    daemon.config = &(HostConfig)HOST_CONFIG__INIT;
+    daemon.config_reader = CHILD_NONE;
 
     const int result = start(&server, &err);
     const bool has_failed = result < 0 && !(result == -EEXIST && is_on_demand);
@@ -108,6 +107,7 @@ static int supervise(bool is_on_demand)
         server_serve(&server);
     }
     server_close(&server);
+    configure_close(&daemon);
     if (daemon.loop)
         event_base_free(daemon.loop);
     arena_release(&daemon.arena);

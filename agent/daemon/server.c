@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+#include "agent/daemon/configure.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -129,12 +130,16 @@ static void on_tick(int fd, short what, void *context)
 
 static void on_signal(int number, short what, void *context)
 {
+    struct daemon *daemon = context;
+
     (void)what;
     if (number == SIGCHLD) {
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
-    } else if (number != SIGHUP) {
-        event_base_loopbreak(context);
+    } else if (number == SIGHUP) {
+        configure_reload(daemon);
+    } else {
+        event_base_loopbreak(daemon->loop);
     }
 }
 
@@ -153,8 +158,7 @@ void server_serve(struct server *server)
     sigset_t none;
 
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        handlers[i] =
-            memory_or_abort(evsignal_new(daemon->loop, signals[i], on_signal, daemon->loop));
+        handlers[i] = memory_or_abort(evsignal_new(daemon->loop, signals[i], on_signal, daemon));
         evsignal_add(handlers[i], NULL);
     }
     sigemptyset(&none);

@@ -10,6 +10,12 @@
 #include "policy/load/suggest.h"
 #include "policy/origin.h"
 
+/* The outermost map in which a misplaced key's home is looked for. */
+struct outer {
+    const struct schema_key *keys;
+    const char *advice; /* for a key of its own that was indented too far */
+};
+
 static const struct schema_key *find_key(const struct schema_key *keys, const char *name)
 {
     for (; keys->name; keys++)
@@ -40,12 +46,13 @@ static struct policy_words supported_names(struct arena *arena, const struct sch
 }
 
 /* How to move a key that is right for another section; NULL if it is right for none. */
-static const char *find_home(struct arena *arena, const struct schema_key *top, const char *word)
+static const char *find_home(struct arena *arena, const struct outer *outer, const char *word)
 {
+    const struct schema_key *top = outer->keys;
     struct policy_words homes = { 0 };
 
     if (find_key(top, word))
-        return "it belongs at the top level, so remove its indentation";
+        return outer->advice;
     for (; top->name; top++) {
         if (!top->section)
             continue;
@@ -60,7 +67,7 @@ static const char *find_home(struct arena *arena, const struct schema_key *top, 
     return arena_printf(arena, "it belongs under %s, indented", suggest_list(arena, &homes));
 }
 
-static int refuse_key(const struct schema_field *section, const struct schema_key *top,
+static int refuse_key(const struct schema_field *section, const struct outer *top,
                       const struct schema_key *keys, const struct document_node *key,
                       struct error *err)
 {
@@ -96,7 +103,7 @@ static int expect_section(const struct schema_field *section, const struct schem
                        suggest_list(section->arena, &names));
 }
 
-static int read_section(const struct schema_field *section, const struct schema_key *top,
+static int read_section(const struct schema_field *section, const struct outer *top,
                         const struct schema_key *keys, struct error *err)
 {
     if (expect_section(section, keys, err) < 0)
@@ -128,6 +135,15 @@ int schema_read(struct arena *arena, const struct document_node *root,
                 const struct schema_key *keys, void *context, struct error *err)
 {
     const struct schema_field file = { .arena = arena, .context = context, .value = root };
+    const struct outer top = { keys, "it belongs at the top level, so remove its indentation" };
 
-    return read_section(&file, keys, keys, err);
+    return read_section(&file, &top, keys, err);
+}
+
+int schema_read_entry(const struct schema_field *entry, const struct schema_key *keys,
+                      struct error *err)
+{
+    const struct outer top = { keys, "it belongs to the entry itself, so indent it less" };
+
+    return read_section(entry, &top, keys, err);
 }

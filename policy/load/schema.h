@@ -28,6 +28,10 @@ struct schema_key {
 int schema_read(struct arena *arena, const struct document_node *root,
                 const struct schema_key *keys, void *context, struct error *err);
 
+/* The same for a map that is an entry of a list. */
+int schema_read_entry(const struct schema_field *entry, const struct schema_key *keys,
+                      struct error *err);
+
 /* Calls `read` for each entry. One value is a list of one, a null is a list of none, and an alias
  * of a list stands for its entries. */
 int schema_each(const struct schema_field *field, schema_reader *read, struct error *err);

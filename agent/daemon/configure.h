@@ -1,0 +1,11 @@
+/* agent/daemon/configure.h: have the host's configuration read, and keep the last good one. */
+#pragma once
+#include "agent/daemon/daemon.h"
+
+/* Waits for the answer. On success `daemon->config` is set, and stays valid until the close. */
+int configure_open(struct daemon *daemon, struct error *err);
+
+/* Returns at once. The outcome goes to stderr and to the log. */
+void configure_reload(struct daemon *daemon);
+
+void configure_close(struct daemon *daemon);

@@ -1,0 +1,71 @@
+/* config/config.c: read the host's configuration. */
+#include "config/config.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "config/containers.h"
+#include "config/trust.h"
+#include "policy/origin.h"
+#include "sandbox/record.h"
+
+enum { MAX_FILE_MIB = 1 };
+
+static const struct schema_key keys_of_config[] = {
+    { "containers", containers_read, .mistaken = "docker podman" },
+    { .name = "host_policy" },
+    { .name = "bundle" },
+    { .name = "vm" },
+    { .name = "audit" },
+    { .name = "metrics" },
+    { .name = "exporters" },
+    { 0 },
+};
+
+static int read_text(struct arena *arena, const char *path, char **out, size_t *out_size,
+                     struct error *err)
+{
+    if (trust_check(path, err) < 0)
+        return error_result(err);
+
+    const int result = file_read(arena, AT_FDCWD, path, MAX_FILE_MIB << 20, out, out_size);
+
+    if (result == -EFBIG)
+        return error_set(err, EFBIG, "the file passes the limit of %d MiB; shorten it",
+                         MAX_FILE_MIB);
+    return result < 0 ? error_set(err, -result, "cannot read the file: %s", strerror(-result)) : 0;
+}
+
+static int read_file(struct arena *arena, const char *path, struct config_draft *draft,
+                     struct error *err)
+{
+    const struct policy_origin start = { .file = path, .line = 1, .column = 1 };
+    const struct document_node *root = NULL;
+    char *text = NULL;
+    size_t size = 0;
+
+    if (read_text(arena, path, &text, &size, err) < 0)
+        return origin_blame(&start, err);
+    if (document_parse(arena, &start, text, size, &root, err) < 0)
+        return error_result(err);
+    return schema_read(arena, root, keys_of_config, draft, err);
+}
+
+int config_load(struct arena *arena, const char *config_dir, HostConfig **out, struct error *err)
+{
+    const char *path = path_join(arena, config_dir, CONFIG_FILE_NAME);
+    struct config_draft draft = { .directory = arena_strdup(arena, config_dir),
+                                  .config = RECORD_NEW(arena, HostConfig, host_config) };
+    struct stat st;
+
+    /* A link that leads nowhere is a mistake, and not a missing file. */
+    if ((lstat(path, &st) == 0 || errno != ENOENT) && read_file(arena, path, &draft, err) < 0)
+        return error_set(err, err->code, "%s", text_for_terminal(arena, err->text));
+    *out = draft.config;
+    return 0;
+}

@@ -1,0 +1,218 @@
+/* config/containers.c: the `containers` key of the host's configuration. */
+#include "config/containers.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "config/trust.h"
+#include "policy/load/preset.h"
+#include "policy/load/spelling.h"
+#include "policy/origin.h"
+#include "sandbox/record.h"
+
+enum { SLOT_IMAGE, SLOT_NAME };
+
+static ContainerRule *rule_of(const struct schema_field *field)
+{
+    const HostConfig *config = ((struct config_draft *)field->context)->config;
+
+    return config->containers[config->n_containers - 1];
+}
+
+/* A glob that can match nothing would leave its containers uncovered, with no one the wiser. */
+static int read_glob(const struct schema_field *field, struct error *err)
+{
+    const struct document_node *glob = field->value;
+
+    if (glob->kind == DOCUMENT_LIST || strpbrk(glob->text, "{,| "))
+        return origin_fail(&glob->origin, err,
+                           "%s takes one glob, with *, ? and [a-z]; give each alternative an entry "
+                           "of its own",
+                           field->name);
+    if (schema_expect_entry(field, err) < 0)
+        return error_result(err);
+    if (spelling_check(glob->text, err) < 0)
+        return origin_blame(&glob->origin, err);
+    if (glob->text[0] == '/' || strstr(glob->text, "://"))
+        return origin_fail(&glob->origin, err,
+                           "%s cannot start with a slash or a scheme; write it as `docker ps` does",
+                           field->name);
+    *(field->slot == SLOT_IMAGE ? &rule_of(field)->image : &rule_of(field)->name) =
+        (char *)glob->text;
+    return 0;
+}
+
+static int read_label(const struct schema_field *labels, const struct document_entry *entry,
+                      struct error *err)
+{
+    struct schema_field value = *labels;
+    ContainerRule *rule = rule_of(labels);
+    Label *label = RECORD_NEW(labels->arena, Label, label);
+
+    value.name = arena_printf(labels->arena, "%s.%s", labels->name, entry->key->text);
+    value.value = entry->value;
+    if (spelling_check(entry->key->text, err) < 0)
+        return origin_blame(&entry->key->origin, err);
+    if (entry->value->kind == DOCUMENT_NULL)
+        return origin_fail(
+            &entry->key->origin, err,
+            "the label '%.200s' has no value; write 'key: value', with \"*\" for any",
+            entry->key->text);
+    if (schema_expect_text(&value, err) < 0)
+        return error_result(err);
+    if (spelling_check(entry->value->text, err) < 0)
+        return origin_blame(&entry->value->origin, err);
+    label->key = (char *)entry->key->text;
+    label->value = (char *)entry->value->text;
+    ARENA_APPEND(labels->arena, rule->labels, rule->n_labels, label);
+    return 0;
+}
+
+static int read_labels(const struct schema_field *field, struct error *err)
+{
+    const struct document_node *map = field->value;
+
+    if (map->kind != DOCUMENT_MAP)
+        return origin_fail(
+            &map->origin, err,
+            "%s must be a map; write 'key: value' lines, with no dash and no =", field->name);
+    for (size_t i = 0; i < map->count; i++)
+        if (read_label(field, &map->entries[i], err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+static int keep_source(const struct schema_field *field, const struct policy_source *from,
+                       struct error *err)
+{
+    struct config_draft *draft = field->context;
+    struct arena *arena = field->arena;
+    ContainerRule *rule = rule_of(field);
+    PolicySource *source = RECORD_NEW(arena, PolicySource, policy_source);
+
+    if (trust_check(from->path, err) < 0)
+        return error_result(err);
+    draft->policy_bytes += from->size;
+    if (draft->policy_bytes > (size_t)CONTAINERS_MAX_POLICY_MIB << 20)
+        return error_set(err, EFBIG,
+                         "the entries' policies pass the limit of %d MiB in all; use fewer entries",
+                         CONTAINERS_MAX_POLICY_MIB);
+    source->name = arena_strdup(arena, from->name);
+    source->path = arena_strdup(arena, from->path);
+    source->text = (ProtobufCBinaryData){ from->size, arena_copy(arena, from->text, from->size) };
+    ARENA_APPEND(arena, rule->sources, rule->n_sources, source);
+    return 0;
+}
+
+/* No more of an environment than every container has. */
+static int load_policy(const struct schema_field *field, struct error *err)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    const char *environment[] = {
+        "HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    };
+    const struct policy_request request = { .file = rule_of(field)->policy_file,
+                                            .directory = rule_of(field)->directory,
+                                            .workspace = "/workspace",
+                                            .environment = { environment, COUNT_OF(environment) } };
+    struct policy policy;
+
+    /* Before it is opened too, since a FIFO would never end. */
+    if ((!text_starts_with(request.file, PRESET_PREFIX) &&
+         trust_check(path_join(&scratch, request.directory, request.file), err) < 0) ||
+        policy_load(&scratch, &request, &policy, err) < 0)
+        return error_result(err);
+    for (size_t i = 0; i < policy.source_count; i++)
+        if (keep_source(field, &policy.sources[i], err) < 0)
+            return error_result(err);
+    return 0;
+}
+
+static int read_policy(const struct schema_field *field, struct error *err)
+{
+    const struct document_node *file = field->value;
+
+    if (file->kind == DOCUMENT_MAP || file->kind == DOCUMENT_LIST)
+        return origin_fail(&file->origin, err,
+                           "%s names one file, or preset:NAME with no space; put the rules in a "
+                           "file, which may extend others",
+                           field->name);
+    if (schema_expect_entry(field, err) < 0)
+        return error_result(err);
+    rule_of(field)->policy_file = (char *)file->text;
+    if (spelling_check(file->text, err) < 0 || load_policy(field, err) < 0)
+        return origin_blame(&file->origin, err);
+    return 0;
+}
+
+static int read_without_picketd(const struct schema_field *field, struct error *err)
+{
+    const char *choices[] = { "refuse", "start" };
+    size_t index = 0;
+
+    if (schema_choose(field, &(struct policy_words){ choices, COUNT_OF(choices) }, &index, err) < 0)
+        return error_result(err);
+    rule_of(field)->starts_without_picketd = index == 1;
+    return 0;
+}
+
+static const struct schema_key keys_of_match[] = {
+    { "image", read_glob, SLOT_IMAGE, .mistaken = "images repository" },
+    { "name", read_glob, SLOT_NAME, .mistaken = "names container container_name" },
+    { "labels", read_labels, .mistaken = "label matchLabels annotations" },
+    { 0 },
+};
+
+static const struct schema_key keys_of_entry[] = {
+    { "match", .section = keys_of_match, .mistaken = "selector when" },
+    { "policy", read_policy, .mistaken = "file policy_file preset" },
+    { "without_picketd", read_without_picketd, .mistaken = "fail_open on_failure" },
+    { 0 },
+};
+
+/* A bare `match:` is more likely unfinished than meant for every container. */
+static bool has_match(const struct document_node *entry)
+{
+    for (size_t i = 0; i < entry->count; i++)
+        if (strcmp(entry->entries[i].key->text, "match") == 0)
+            return entry->entries[i].value->kind == DOCUMENT_MAP;
+    return false;
+}
+
+static int read_entry(const struct schema_field *entry, struct error *err)
+{
+    const struct config_draft *draft = entry->context;
+    const struct policy_origin *origin = &entry->value->origin;
+    ContainerRule *rule = RECORD_NEW(entry->arena, ContainerRule, container_rule);
+
+    if (draft->config->n_containers == CONTAINERS_MAX_ENTRIES)
+        return origin_fail(origin, err,
+                           "containers passes the limit of %d entries; cover many with one glob",
+                           CONTAINERS_MAX_ENTRIES);
+    if (entry->value->kind != DOCUMENT_MAP)
+        return origin_fail(origin, err,
+                           "an entry of containers must be a map; write - {match: {image: GLOB}, "
+                           "policy: FILE}");
+    rule->origin = policy_origin_text(entry->arena, origin);
+    rule->directory = (char *)draft->directory;
+    ARENA_APPEND(entry->arena, draft->config->containers, draft->config->n_containers, rule);
+    if (schema_read_entry(entry, keys_of_entry, err) < 0)
+        return error_result(err);
+    if (!has_match(entry->value))
+        return origin_fail(origin, err,
+                           "this entry has no match; give one with image, name or labels, or write "
+                           "'match: {}' for every container");
+    if (!rule->policy_file[0])
+        return origin_fail(origin, err,
+                           "this entry has no policy; add 'policy: FILE' or 'policy: preset:NAME', "
+                           "lined up with match and with no dash");
+    return 0;
+}
+
+int containers_read(const struct schema_field *field, struct error *err)
+{
+    return schema_each(field, read_entry, err);
+}
