@@ -11,12 +11,14 @@
 #include "base/scope.h"
 
 #define SOCKET_NAME "picketd.sock"
+#define AUDIT_NAME "audit"
 #define LOG_NAME "picketd.log"
 
 static const struct layout system_layout = {
     .run_dir = "/run/picket",
     .data_dir = "/var/lib/picket",
     .config_dir = "/etc/picket",
+    .audit_dir = "/var/lib/picket/" AUDIT_NAME,
     .socket = "/run/picket/" SOCKET_NAME,
     .log = "/run/picket/" LOG_NAME,
 };
@@ -51,6 +53,11 @@ int layout_find(struct arena *arena, struct layout *out, struct error *err)
         return error_set(err, ENAMETOOLONG,
                          "PICKET_ROOT=%s is too long to hold a socket; use at most %zu bytes", root,
                          room - sizeof("/" SOCKET_NAME));
-    *out = (struct layout){ root, root, root, socket, path_join(arena, root, LOG_NAME) };
+    *out = (struct layout){ .run_dir = root,
+                            .data_dir = root,
+                            .config_dir = root,
+                            .audit_dir = path_join(arena, root, AUDIT_NAME),
+                            .socket = socket,
+                            .log = path_join(arena, root, LOG_NAME) };
     return 0;
 }

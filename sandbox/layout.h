@@ -15,6 +15,7 @@ struct layout {
     const char *run_dir;  /* the socket, the pins and the state of live sandboxes */
     const char *data_dir; /* what outlasts a reboot */
     const char *config_dir;
+    const char *audit_dir; /* the log of events, in `data_dir` */
     const char *socket;
     const char *log; /* the messages of a supervisor that was started on demand */
 };

@@ -45,7 +45,7 @@ struct daemon {
 
     struct client *clients;
     struct run *runs;
-    uint64_t last_seq;
+    struct journal *journal;
     uint64_t last_busy_ms;
 };
 

@@ -4,5 +4,14 @@
 #include "audit/event.h"
 
 /* Gives the event its place, its host and, unless it has one, its time; logs it; and returns its
- * line. A log that cannot be written stops nothing. */
+ * line. A log that cannot be written stops nothing: the event is counted, and its `seq` is 0. */
 char *journal_append(struct arena *arena, struct daemon *daemon, struct audit_event *event);
+
+/* For the holder of the installation's lock. It fails only if the log is unsafe or of a later
+ * version: any other trouble is said, and tried again with each event. */
+int journal_open(struct daemon *daemon, struct error *err);
+
+/* Logs the count of what could not be logged, or else saves it for the next supervisor. */
+void journal_tick(struct daemon *daemon);
+
+void journal_close(struct daemon *daemon);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "agent/daemon/configure.h"
+#include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -121,6 +122,7 @@ static void on_tick(int fd, short what, void *context)
     }
     engine_retire_inference(daemon->engine);
     openings_expire(daemon->engine);
+    journal_tick(daemon);
     if (daemon->runs || daemon->clients)
         daemon->last_busy_ms = now_ms;
     else if (server->is_on_demand &&
@@ -184,7 +186,11 @@ void server_close(struct server *server)
         run_leave(daemon->runs);
     while (daemon->clients)
         client_free(daemon->clients);
-    host_close(daemon);
+    /* Without a journal, the host was never opened. */
+    if (daemon->journal) {
+        host_close(daemon);
+        journal_close(daemon);
+    }
     /* Emptied and not removed: the next supervisor may have it open already. */
     if (ftruncate(server->lock_fd, 0) < 0)
         daemon_say("cannot empty " LOCK_FILE ": %m");

@@ -1,0 +1,89 @@
+/* audit/reader.c: read the log a batch at a time. */
+#include "audit/reader.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "audit/segment.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "base/text.h"
+
+static int advance(struct arena *arena, struct reader *reader, struct error *err)
+{
+    struct segments segments = { 0 };
+    size_t next = 0;
+
+    if (segment_list(arena, reader->directory, &segments, err) < 0)
+        return error_result(err);
+    if (reader->segment == 0 && segments.count > 0)
+        reader->last_segment = segments.firsts[segments.count - 1];
+    while (next < segments.count && segments.firsts[next] <= reader->segment)
+        next++;
+    reader->is_done = next == segments.count || segments.firsts[next] > reader->last_segment;
+    if (!reader->is_done) {
+        reader->segment = segments.firsts[next];
+        reader->offset = 0;
+    }
+    return 0;
+}
+
+/* What a power failure leaves is a run of NULs, or a line with no beginning. */
+static bool is_intact(const char *line, size_t length)
+{
+    return text_starts_with(line, "{\"v\":") && strlen(line) == length && line[length - 1] == '}';
+}
+
+/* Returns the number of bytes in whole lines. */
+static size_t visit_lines(struct reader *reader, char *bytes, size_t size, reader_visitor *visit,
+                          void *context)
+{
+    size_t used = 0;
+
+    for (char *end; used < READER_BATCH_BYTES && (end = memchr(bytes + used, '\n', size - used));
+         used = (size_t)(end + 1 - bytes)) {
+        *end = '\0';
+        if (is_intact(bytes + used, (size_t)(end - bytes) - used))
+            visit(context, bytes + used);
+        else
+            reader->damaged_count++;
+    }
+    return used;
+}
+
+int reader_step(struct reader *reader, reader_visitor *visit, void *context, struct error *err)
+{
+    static const size_t sizes[] = { READER_BATCH_BYTES, SEGMENT_MAX_LINE };
+    SCOPED(arena_release) struct arena arena = { 0 };
+
+    if (reader->segment == 0)
+        return advance(&arena, reader, err);
+
+    const char *path = segment_path(&arena, reader->directory, reader->segment);
+    SCOPED(scope_close) const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    /* It was the oldest, and has been dropped. */
+    if (fd < 0 && errno == ENOENT)
+        return advance(&arena, reader, err);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        char *bytes = arena_alloc(&arena, sizes[i]);
+        const ssize_t got = fd < 0 ? -1 : pread(fd, bytes, sizes[i], (off_t)reader->offset);
+
+        if (got < 0)
+            return error_set(err, errno, "cannot read %s: %m", path);
+
+        const size_t used = visit_lines(reader, bytes, (size_t)got, visit, context);
+
+        reader->offset += used;
+        if (used > 0)
+            return 0;
+        if ((size_t)got < sizes[i]) {
+            reader->damaged_count += got > 0 && reader->segment != reader->last_segment;
+            return advance(&arena, reader, err);
+        }
+    }
+    /* No line is this long. Its end is counted as damaged when it is reached. */
+    reader->offset += SEGMENT_MAX_LINE - 1;
+    return 0;
+}
