@@ -41,6 +41,7 @@ static const char *const reasons[DENIAL_CAUSES] = {
     [CAUSE_GAINS_RIGHTS] = "gains-rights", [CAUSE_MOVES_RULES] = "moves-rules",
     [CAUSE_SYMLINK] = "symlink-over-rule", [CAUSE_OUTSIDE_SOCKET] = "outside-socket",
     [CAUSE_SOCKET_TYPE] = "socket-type",   [CAUSE_NO_MEMORY] = "no-memory",
+    [CAUSE_SOCKET_FAMILY] = "socket-type",
 };
 
 static const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint)
@@ -67,6 +68,8 @@ static const char *target_text(struct arena *arena, const struct attempt *attemp
     case TARGET_PROCESS:
         return arena_printf(arena, "pid:%u", attempt->detail);
     case TARGET_SOCKET_TYPE:
+        if (attempt->cause == CAUSE_SOCKET_FAMILY)
+            return arena_printf(arena, "family %u", attempt->detail);
         return arena_printf(arena, "type %u, protocol %u", attempt->detail >> 16,
                             attempt->detail & UINT16_MAX);
     default:

@@ -68,7 +68,8 @@ static __always_inline int check_task(const struct task_struct *other, enum deni
 {
     struct sandbox_entry box = { 0 };
 
-    if (!hook_is_confined(&box) || sandbox_contains(&box, BPF_CORE_READ(other, cgroups, dfl_cgrp)))
+    if (!hook_is_confined(&box) ||
+        sandbox_contains(box.cgroup, BPF_CORE_READ(other, cgroups, dfl_cgrp)))
         return LSM_ALLOW;
     hook_report(&box, op, CAUSE_RULE, other->tgid);
     return -EPERM;
@@ -92,6 +93,22 @@ SEC("lsm/ptrace_traceme")
 int ptrace_traceme(const __u64 *args)
 {
     return check_task((void *)args[0], DENIAL_TRACE);
+}
+
+/* ---- Sockets that the cgroup programs would never see ---- */
+
+/* For what is under no seccomp filter of ours, having been started by someone else. */
+SEC("lsm/socket_create")
+int socket_create(const __u64 *args)
+{
+    const __u32 family = args[0], is_kernels = args[3];
+    struct sandbox_entry box = { 0 };
+
+    if (is_kernels || family == AF_UNIX || family == AF_INET || family == AF_INET6 ||
+        family == AF_NETLINK || family == AF_ALG || !hook_is_confined(&box))
+        return LSM_ALLOW;
+    hook_report(&box, DENIAL_SOCKET, CAUSE_SOCKET_FAMILY, family);
+    return -EPERM;
 }
 
 /* ---- Unix sockets ---- */
@@ -145,7 +162,7 @@ VERIFIED_ONCE int judge_socket_file(__u32 table, const struct place *file, struc
 
 static __always_inline bool is_own_socket(const struct sandbox_entry *box, const struct sock *sock)
 {
-    return sandbox_contains(box, BPF_CORE_READ(sock, sk_cgrp_data.cgroup));
+    return sandbox_contains(box->cgroup, BPF_CORE_READ(sock, sk_cgrp_data.cgroup));
 }
 
 static __always_inline int check_socket(const struct sandbox_entry *box, const struct sock *server,

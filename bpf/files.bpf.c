@@ -155,8 +155,14 @@ SEC("lsm/bprm_check_security")
 int bprm_check_security(const __u64 *args)
 {
     const struct linux_binprm *program = (void *)args[0];
+    const struct path *path = &program->file->f_path;
+    struct sandbox_entry box = { 0 };
 
-    return check_path(&program->file->f_path, TABLE_BIT(TABLE_EXEC), DENIAL_EXEC);
+    /* A runtime executes a copy of itself on the way in. */
+    if (!hook_is_inside(&box) ||
+        ((box.flags & SANDBOX_CONTAINER) && runtime_is_program(BPF_CORE_READ(program, file))))
+        return LSM_ALLOW;
+    return check_confined_place(&box, path->dentry, path->mnt, TABLE_BIT(TABLE_EXEC), DENIAL_EXEC);
 }
 
 SEC("lsm/mmap_file")

@@ -7,6 +7,7 @@
  * their types differ. A program whose section starts with '?' is loaded where its hook exists. */
 #pragma once
 #include "bpf/report.h"
+#include "bpf/runtime.h"
 #include "bpf/sandbox.h"
 
 enum { LSM_ALLOW = 0 };
@@ -25,9 +26,15 @@ struct {
     __type(value, struct scratch);
 } scratches SEC(".maps");
 
-static __always_inline bool hook_is_confined(struct sandbox_entry *out)
+/* Takes in a container's runtime too, whose last exec starts the workload. */
+static __always_inline bool hook_is_inside(struct sandbox_entry *out)
 {
     return sandbox_of_current(out) && (out->flags & SANDBOX_LSM);
+}
+
+static __always_inline bool hook_is_confined(struct sandbox_entry *out)
+{
+    return hook_is_inside(out) && !((out->flags & SANDBOX_CONTAINER) && runtime_is_current());
 }
 
 static __always_inline struct scratch *hook_scratch(void)

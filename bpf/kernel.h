@@ -89,6 +89,7 @@ struct file {
     struct inode *f_inode;
     unsigned int f_flags;
     unsigned int f_mode;
+    const struct cred *f_cred;
 };
 struct fdtable {
     unsigned int max_fds;
@@ -117,8 +118,15 @@ struct mm_struct {
 typedef struct {
     __u32 val;
 } kuid_t;
+struct user_namespace {
+    int level;
+};
 struct cred {
     kuid_t uid;
+    struct {
+        __u32 unused;
+    } cap_effective;
+    struct user_namespace *user_ns;
 };
 struct nsproxy {
     struct mnt_namespace *mnt_ns;
@@ -192,6 +200,8 @@ enum {
     AF_UNIX = 1,
     AF_INET = 2,
     AF_INET6 = 10,
+    AF_NETLINK = 16,
+    AF_ALG = 38,
     SOCK_STREAM = 1,
     SOCK_DGRAM = 2,
 };

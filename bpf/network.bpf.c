@@ -74,9 +74,9 @@ static __always_inline struct endpoint source_endpoint(const struct bpf_sock *so
     return from;
 }
 
-static __always_inline int allow_for_now(struct bpf_sock_addr *ctx)
+static __always_inline int allow_for_now(struct bpf_sock_addr *ctx, const struct sandbox_entry *box)
 {
-    struct socket_owner *owner = bpf_sk_storage_get(&owners, ctx->sk, NULL, 0);
+    struct socket_owner *owner = socket_claim(ctx->sk, box->cgroup);
 
     if (!owner)
         return SOCKET_REFUSE;
@@ -91,7 +91,7 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
 
     if (op == DENIAL_CONNECT && flow->protocol == IPPROTO_UDP &&
         port_is_for_sorting(flow->to.port_be))
-        return allow_for_now(ctx);
+        return allow_for_now(ctx, box);
     if (peer_awaits_reply(ctx, flow))
         return SOCKET_ALLOW;
     if (endpoint_is_loopback(&flow->to)) {
@@ -100,11 +100,12 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
         const enum receiver receiver = socket_receiver(ctx, box->cgroup, flow);
 
         if (receiver == RECEIVER_OWN)
-            return allow_for_now(ctx);
+            return allow_for_now(ctx, box);
         /* Waiting for one's own server to come up is no offence, and a datagram to nobody no
          * error. */
         if (receiver == RECEIVER_NONE && rule == 0)
-            return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx) : refuse_with(ECONNREFUSED);
+            return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx, box)
+                                                 : refuse_with(ECONNREFUSED);
     }
     return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
 }
@@ -114,7 +115,7 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
 static __always_inline int steer(struct bpf_sock_addr *ctx, int family,
                                  const struct sandbox_entry *box, const struct flow *flow)
 {
-    struct socket_owner *owner = bpf_sk_storage_get(&owners, ctx->sk, NULL, 0);
+    struct socket_owner *owner = socket_claim(ctx->sk, box->cgroup);
     const __u16 *ports_be = box->resolver_ports_be;
     const bool is_tcp = flow->protocol == IPPROTO_TCP;
     struct endpoint resolver = { 0 };
@@ -221,10 +222,8 @@ int getpeername6(struct bpf_sock_addr *ctx)
 
 static __always_inline bool is_ipv6_only(const struct bpf_sock *socket)
 {
-    const struct sock *whole = NULL;
+    const struct sock *whole = socket_whole(socket);
 
-    /* By way of memory, since the verifier shows a program only part of a socket. */
-    bpf_probe_read_kernel(&whole, sizeof(void *), &socket);
     return BPF_CORE_READ_BITFIELD_PROBED(whole, __sk_common.skc_ipv6only);
 }
 

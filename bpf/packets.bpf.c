@@ -73,22 +73,54 @@ static __always_inline __u32 packet_flow(const struct __sk_buff *packet, struct 
     return header;
 }
 
-static __always_inline struct socket_owner *packet_owner(struct bpf_sock *socket)
+/* Claims the packet's socket for the sandbox that it was made in. */
+VERIFIED_ONCE int packet_claim(struct __sk_buff *packet)
+{
+    struct bpf_sock *socket = packet->sk;
+    __u64 cgroup = 0;
+
+#pragma clang loop unroll(disable)
+    for (int level = 1; level <= SANDBOX_MAX_LEVEL; level++) {
+        cgroup = bpf_skb_ancestor_cgroup_id(packet, level);
+        if (cgroup == 0 || bpf_map_lookup_elem(&sandboxes, &cgroup))
+            break;
+    }
+    socket = socket && cgroup ? bpf_sk_fullsock(socket) : NULL;
+    return socket && socket_claim(socket, cgroup);
+}
+
+static __always_inline struct socket_owner *packet_owner(struct __sk_buff *packet,
+                                                         struct bpf_sock *socket)
 {
     struct bpf_sock *full = bpf_sk_fullsock(socket);
 
-    return full ? bpf_sk_storage_get(&owners, full, NULL, 0) : NULL;
+    if (!full)
+        return NULL;
+
+    struct socket_owner *owner = bpf_sk_storage_get(&owners, full, NULL, 0);
+
+    return owner || !packet_claim(packet) ? owner : bpf_sk_storage_get(&owners, full, NULL, 0);
+}
+
+static __always_inline const struct sandbox_entry *packet_sandbox(struct __sk_buff *packet,
+                                                                  const struct socket_owner *owner)
+{
+    const struct sandbox_entry *box = bpf_map_lookup_elem(&sandboxes, &owner->cgroup);
+
+    return box || !packet_claim(packet) ? box : bpf_map_lookup_elem(&sandboxes, &owner->cgroup);
 }
 
 /* A host service may have taken over the port since the call was judged. */
-static __always_inline int recheck(struct __sk_buff *packet, __u64 cgroup, const struct flow *flow)
+static __always_inline int recheck(struct __sk_buff *packet, const struct socket_owner *owner,
+                                   const struct flow *flow)
 {
-    const struct sandbox_entry *box = bpf_map_lookup_elem(&sandboxes, &cgroup);
+    const struct sandbox_entry *box = packet_sandbox(packet, owner);
     __u32 rule = 0;
 
     if (!box)
         return SOCKET_REFUSE;
-    if (endpoint_is_loopback(&flow->to) && socket_receiver(packet, cgroup, flow) != RECEIVER_OTHER)
+    if (endpoint_is_loopback(&flow->to) &&
+        socket_receiver(packet, box->cgroup, flow) != RECEIVER_OTHER)
         return SOCKET_ALLOW;
     if (socket_may_reach(box, &flow->to, &rule) || peer_awaits_reply(packet, flow))
         return SOCKET_ALLOW;
@@ -111,7 +143,7 @@ int egress(struct __sk_buff *packet)
     if (protocol == IPPROTO_TCP && socket->state != BPF_TCP_SYN_SENT)
         return SOCKET_ALLOW;
 
-    const struct socket_owner *owner = packet_owner(socket);
+    const struct socket_owner *owner = packet_owner(packet, socket);
 
     if (owner && protocol == IPPROTO_TCP && !owner->recheck)
         return SOCKET_ALLOW;
@@ -131,15 +163,14 @@ int egress(struct __sk_buff *packet)
         bpf_map_update_elem(&askers, &key, &owner->asker_pid, BPF_ANY);
         packet->priority = STEERED_PRIORITY;
     }
-    return owner->recheck ? recheck(packet, owner->cgroup, &flow) : SOCKET_ALLOW;
+    return owner->recheck ? recheck(packet, owner, &flow) : SOCKET_ALLOW;
 }
 
 static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_sock *socket,
                                           const struct flow *flow, __u32 header)
 {
-    const struct socket_owner *owner = packet_owner(socket);
-    const struct sandbox_entry *box =
-        owner ? bpf_map_lookup_elem(&sandboxes, &owner->cgroup) : NULL;
+    const struct socket_owner *owner = packet_owner(packet, socket);
+    const struct sandbox_entry *box = owner ? packet_sandbox(packet, owner) : NULL;
     __u8 tcp_flags = 0;
     __u32 rule = 0;
 

@@ -73,10 +73,9 @@ static long ancestry_step(__u32 index, struct ancestry *search)
 }
 
 /* `cgroup` must come from BPF_CORE_READ. What is too deep to tell counts as outside. */
-static __always_inline bool sandbox_contains(const struct sandbox_entry *box,
-                                             const struct cgroup *cgroup)
+static __always_inline bool sandbox_contains(__u64 sandbox, const struct cgroup *cgroup)
 {
-    struct ancestry search = { .cgroup = cgroup, .wanted = box->cgroup };
+    struct ancestry search = { .cgroup = cgroup, .wanted = sandbox };
 
     bpf_loop(SANDBOX_MAX_DEPTH, ancestry_step, &search, 0);
     return search.found;

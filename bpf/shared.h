@@ -63,6 +63,7 @@ enum sandbox_flag {
     SANDBOX_LSM = 1 << 0,         /* the LSM programs judge it */
     SANDBOX_INFERRED = 1 << 1,    /* its refused calls are reported, for user space to judge */
     SANDBOX_EXEC_LISTED = 1 << 2, /* its policy has exec.allow */
+    SANDBOX_CONTAINER = 1 << 3,   /* a runtime's processes come into its cgroup */
 };
 
 #define DNS_PORT 53
@@ -147,8 +148,9 @@ enum denial_cause {
     CAUSE_OUTSIDE_SOCKET,
     CAUSE_SOCKET_TYPE,
     CAUSE_NO_MEMORY,
-    CAUSE_INFERRED, /* a call failed; `detail` is its CALL_ flags, and nothing has been judged
-                     * yet */
+    CAUSE_INFERRED,      /* a call failed; `detail` is its CALL_ flags, and nothing has been judged
+                          * yet */
+    CAUSE_SOCKET_FAMILY, /* `detail` is the family */
     DENIAL_CAUSES,
 };
 

@@ -1,7 +1,7 @@
 /* bpf/socket.h: what the cgroup programs know of sockets: whose they are, whom they have been
  * talking to, and where they may go.
  *
- * Those programs are attached above all sandboxes, so what belongs to no known sandbox is
+ * Those programs are attached only at or above sandboxes, so what belongs to no known sandbox is
  * refused. */
 #pragma once
 #include "bpf/report.h"
@@ -90,6 +90,30 @@ static __always_inline bool port_is_for_sorting(__u16 port_be)
     return port_be == 0 || port_be == 0xffff;
 }
 
+/* By way of memory, since the verifier shows a program only part of a socket. */
+static __always_inline const struct sock *socket_whole(const struct bpf_sock *socket)
+{
+    const struct sock *whole = NULL;
+
+    bpf_probe_read_kernel(&whole, sizeof(void *), &socket);
+    return whole;
+}
+
+/* A socket from before an attach has no owner yet, or has that of an earlier attach. Nothing about
+ * it has been judged, so its packets are; but what is connected carries on. */
+static __always_inline struct socket_owner *socket_claim(struct bpf_sock *socket, __u64 cgroup)
+{
+    const bool is_connected = socket->type == SOCK_DGRAM && socket->state == BPF_TCP_ESTABLISHED;
+    struct socket_owner *owner =
+        bpf_sk_storage_get(&owners, socket, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+    if (owner && owner->cgroup != cgroup) {
+        owner->recheck |= !is_connected;
+        owner->cgroup = cgroup;
+    }
+    return owner;
+}
+
 enum receiver { RECEIVER_NONE, RECEIVER_OWN, RECEIVER_OTHER };
 
 /* Who would get the flow's next packet. Only for destinations on this host: a wildcard listener
@@ -123,10 +147,12 @@ static __always_inline enum receiver socket_receiver(void *ctx, __u64 cgroup,
         return RECEIVER_NONE;
 
     const struct socket_owner *owner = bpf_sk_storage_get(&owners, socket, NULL, 0);
-    const bool is_own = owner && owner->cgroup == cgroup;
+    const bool is_marked = owner && owner->cgroup == cgroup;
+    const struct sock *whole = is_marked ? NULL : socket_whole(socket);
+    const struct cgroup *maker = whole ? BPF_CORE_READ(whole, sk_cgrp_data.cgroup) : NULL;
 
     bpf_sk_release(socket);
-    return is_own ? RECEIVER_OWN : RECEIVER_OTHER;
+    return is_marked || sandbox_contains(cgroup, maker) ? RECEIVER_OWN : RECEIVER_OTHER;
 }
 
 static __always_inline __u64 *peer_find(void *ctx, const struct endpoint *endpoint)

@@ -86,6 +86,7 @@ static void forget(struct engine *engine, struct confinement *confinement)
     while (*link != confinement)
         link = &(*link)->next;
     *link = confinement->next;
+    program_let_go(&confinement->links);
     munmap(confinement->cells, confinement->entry.table_cells * sizeof(uint32_t));
     free(confinement);
 }
@@ -180,6 +181,7 @@ void engine_finish_adopting(struct engine *engine)
 {
     uint64_t kept = 0, next;
 
+    cover_sweep(engine, NULL);
     while (bpf_map_get_next_key(engine->fds[PIN_SANDBOXES], kept ? &kept : NULL, &next) == 0)
         if (confinement_of(engine, next) || withdraw(engine, next) < 0)
             kept = next;
@@ -198,6 +200,9 @@ void engine_release(struct engine *engine, struct confinement *confinement)
 {
     if (!confinement)
         return;
+    /* First, since they refuse what belongs to no sandbox. */
+    if (confinement->is_covered)
+        cover_sweep(engine, confinement);
     withdraw(engine, confinement->entry.cgroup);
     denials_finish(engine, confinement);
 

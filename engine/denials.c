@@ -156,16 +156,23 @@ void denials_disown(struct engine *engine, struct confinement *confinement)
     report_loss(engine, confinement, lost);
 }
 
-void denials_finish(struct engine *engine, struct confinement *confinement)
+void engine_drain(struct engine *engine, struct confinement *confinement)
 {
     const struct tally *tally = tally_of(engine, confinement);
+    const uint64_t sent_bytes = load(&tally->sent_bytes);
 
-    for (unsigned read = 0;
-         read < RECORDS_IN_RING && load(&tally->taken_bytes) < load(&tally->sent_bytes);
+    for (unsigned read = 0; read < RECORDS_IN_RING && load(&tally->taken_bytes) < sent_bytes;
          read += RECORDS_PER_READ)
         if (!read_some(engine, RECORDS_PER_READ))
             sched_yield(); /* another sandbox's record is half written, and ours are behind it */
     sweep(engine, confinement);
+}
+
+void denials_finish(struct engine *engine, struct confinement *confinement)
+{
+    const struct tally *tally = tally_of(engine, confinement);
+
+    engine_drain(engine, confinement);
     /* Whatever went wrong on the way, reported and lost add up to attempted. */
     if (load(&tally->attempted) > tally->accounted)
         report_loss(engine, confinement, load(&tally->attempted) - tally->accounted);

@@ -54,6 +54,11 @@ void engine_retire_inference(struct engine *engine);
 int engine_confine(struct engine *engine, const struct engine_request *request,
                    struct confinement **out, struct error *err);
 
+/* For a cgroup that is not in `home_fd`: attaches the network programs to it, or replaces an
+ * earlier supervisor's. */
+int engine_cover(struct engine *engine, struct confinement *confinement, int cgroup_fd,
+                 struct error *err);
+
 /* Takes back what an earlier supervisor confined. The request's flags and table are not used. */
 int engine_adopt(struct engine *engine, const struct engine_request *request,
                  struct confinement **out, struct error *err);
@@ -65,7 +70,10 @@ void engine_finish_adopting(struct engine *engine);
 /* The table that the kernel is using. */
 struct table engine_table(const struct confinement *confinement);
 
-/* Passes on the last denials and losses, and frees. The cgroup must be empty. Accepts NULL. */
+/* Passes on the cgroup's denials that wait in the kernel. */
+void engine_drain(struct engine *engine, struct confinement *confinement);
+
+/* Lifts the policy, passes on the last denials and losses, and frees. Accepts NULL. */
 void engine_release(struct engine *engine, struct confinement *confinement);
 
 /* Readable while denials wait. engine_read() passes on a bounded number of them. */

@@ -12,6 +12,8 @@ struct confinement {
     void *owner;
     struct engine_denial *repeated[TALLY_REPEATS]; /* what each word of the tally is counting */
     size_t opening_count, bare_opening_count; /* a bare one opens no port, and only keeps a name */
+    bool is_covered;                          /* it has network programs of its own */
+    struct program_links links;
 };
 
 enum engine_pin {
@@ -60,6 +62,10 @@ void denials_read_all(struct engine *engine);
 /* Counts each confinement's openings afresh, and removes those that have expired or have no
  * sandbox. `crowded`, if not NULL, loses its bare ones too. */
 void openings_sweep(struct engine *engine, const struct confinement *crowded);
+
+/* Takes the network programs off the cgroup of `leaving`, which may be NULL, and off those that
+ * have no confinement. */
+void cover_sweep(const struct engine *engine, const struct confinement *leaving);
 
 /* Gives the kernel the entry, new or changed. Returns 0 or -errno. */
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "engine/points.h"
@@ -155,19 +154,21 @@ static const char *git_identity(struct arena *arena, char *config)
     return identity;
 }
 
+/* The caller's, even for a container; but blocking the file in the sandbox's home holds it back. */
 static char *git_config(const struct planner *planner)
 {
-    char *text = arena_strdup(planner->arena, "[user]\n"), *config = NULL;
+    const struct plan_request *request = planner->request;
+    const char *home = request->caller_home ?: planner->home;
+    char *text = arena_strdup(planner->arena, "[user]\n");
 
     for (size_t i = 0; planner->home && i < COUNT_OF(git_configs); i++) {
-        const char *path = real_in_home(planner, git_configs[i]);
-        struct stat st;
+        char *config =
+            is_blocked(planner, real_in_home(planner, git_configs[i]))
+                ? NULL
+                : resolve_read(planner->arena, request->caller_root_fd,
+                               path_join(planner->arena, home, git_configs[i]), MAX_GIT_CONFIG);
 
-        if (!is_blocked(planner, path) &&
-            resolve_stat(planner->request->site->root_fd, path, &st) == 0 && S_ISREG(st.st_mode) &&
-            file_read(planner->arena, planner->request->site->root_fd, path + 1, MAX_GIT_CONFIG,
-                      &config, NULL) == 0)
-            text = arena_printf(planner->arena, "%s%s", text, git_identity(planner->arena, config));
+        text = arena_printf(planner->arena, "%s%s", text, git_identity(planner->arena, config));
     }
     return text;
 }

@@ -10,6 +10,8 @@ struct plan_request {
     const struct compile_site *site;
     const char *sandbox_id;
     bool landlock;
+    int caller_root_fd;      /* these two say where the user's git configuration is */
+    const char *caller_home; /* NULL if it is the sandbox's */
 };
 
 /* Fills in all but the command and the timeout. `*out_scan_fell_short` says that the search for a

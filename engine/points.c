@@ -194,9 +194,9 @@ static void add_sockets(struct collector *collector)
 /* A Landlock grant is of a directory and not of its path, while a mask is of one path. So the masks
  * in a granted tree could be passed by way of a bind mount that shows it elsewhere. The points must
  * be in order, which shows whether a tree has any beneath it. */
-static void add_aliases(struct collector *collector)
+static void add_aliases(struct collector *collector, const struct compile_site *site)
 {
-    const struct mounts mounts = mounts_read(collector->arena, collector->root_fd);
+    const struct mounts mounts = mounts_of_site(collector->arena, site);
 
     for (size_t i = 0, count = collector->points.count; i + 1 < count; i++) {
         const char *path = collector->points.items[i].path;
@@ -206,7 +206,8 @@ static void add_aliases(struct collector *collector)
             !table_allows(&verdict, TABLE_READ) || policy_is_private(collector->compiled, path))
             continue;
 
-        const struct policy_words aliases = mounts_aliases(collector->arena, &mounts, path);
+        const struct policy_words aliases =
+            mounts_showing(collector->arena, &mounts, path, &mounts, false);
 
         add_all(collector, &aliases, POINT_SHELL);
     }
@@ -268,7 +269,7 @@ struct points points_collect(struct arena *arena, const struct plan_request *req
     const size_t count = collector.points.count;
 
     if (request->landlock)
-        add_aliases(&collector);
+        add_aliases(&collector, request->site);
     if (collector.points.count > count)
         sort_and_merge(&collector);
     return collector.points;

@@ -6,16 +6,26 @@
 #include "policy/shortfall.h"
 #include "policy/table.h"
 
+struct mounts;
+
+enum compile_site_kind {
+    COMPILE_SITE_BUILT,     /* Picket lays it out */
+    COMPILE_SITE_CONTAINER, /* nothing can be mounted in these two */
+    COMPILE_SITE_CGROUP,
+};
+
 /* Where a policy is to hold. Paths are absolute. */
 struct compile_site {
     int root_fd; /* the sandbox's root, for resolving links */
     const char *workspace;
-    const char *directory;           /* where the command starts */
-    struct policy_words environment; /* the caller's */
-    const char *command;             /* argv[0], or NULL if there is none */
-    const char *events_file;         /* or NULL */
+    const char *directory;                          /* where the command starts */
+    struct policy_words environment;                /* the caller's */
+    const char *command;                            /* argv[0], or NULL if there is none */
+    struct policy_words policy_files, events_files; /* never to be changed */
     struct policy_words picket_dirs; /* Picket's socket, state and log: always out of reach */
-    const char *inside_dir;          /* a private directory that every sandbox has */
+    const char *inside_dir;          /* a private directory that every built site has */
+    enum compile_site_kind kind;
+    const struct mounts *mounts; /* NULL to read them from the root's /proc */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
 };
 
@@ -64,6 +74,9 @@ struct compiled_policy {
 /* Needs no privilege, and looks at files as the calling user. */
 int policy_compile(struct arena *arena, const struct policy *policy,
                    const struct compile_site *site, struct compiled_policy *out, struct error *err);
+
+/* For a site that sees the files where the policy's loader did. */
+struct policy_words policy_source_paths(struct arena *arena, const struct policy *policy);
 
 /* Whether the sandbox has something of its own at `path`, in place of what the host has. */
 bool policy_is_private(const struct compiled_policy *compiled, const char *path);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/file.h"
 #include "policy/names.h"
 #include "policy/resolve.h"
 
@@ -41,12 +40,10 @@ static void add_line(struct arena *arena, char *line, struct hosts *hosts)
 struct hosts hosts_read(struct arena *arena, int root_fd)
 {
     struct hosts hosts = { 0 };
-    char *rest = NULL;
+    char *rest = resolve_read(arena, root_fd, HOSTS_PATH, MAX_FILE);
 
     add_line(arena, arena_strdup(arena, "127.0.0.1 localhost"), &hosts);
     add_line(arena, arena_strdup(arena, "::1 localhost"), &hosts);
-    file_read(arena, root_fd, resolve_path(arena, root_fd, HOSTS_PATH, true).path + 1, MAX_FILE,
-              &rest, NULL);
     for (char *line; (line = strsep(&rest, "\n"));)
         add_line(arena, line, &hosts);
     return hosts;

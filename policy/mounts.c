@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "policy/resolve.h"
 
 enum { MAX_LIST = 64 << 20, DECIMAL = 10, OCTAL = 8, ESCAPE_DIGITS = 3 };
@@ -29,12 +30,12 @@ static char *unescape(struct arena *arena, const char *field)
 }
 
 /* A line starts with the mount's id, its parent's, major:minor, what it shows, and where. */
-struct mounts mounts_read(struct arena *arena, int root_fd)
+struct mounts mounts_read(struct arena *arena, int root_fd, int process_fd)
 {
     struct mounts mounts = { .root_fd = root_fd };
     char *rest = NULL;
 
-    file_read(arena, root_fd, "proc/self/mountinfo", MAX_LIST, &rest, NULL);
+    file_read(arena, process_fd, "mountinfo", MAX_LIST, &rest, NULL);
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *id = strsep(&line, " "), *parent = strsep(&line, " ");
         const char *major = strsep(&line, ":"), *minor = strsep(&line, " ");
@@ -50,13 +51,21 @@ struct mounts mounts_read(struct arena *arena, int root_fd)
     return mounts;
 }
 
+struct mounts mounts_of_site(struct arena *arena, const struct compile_site *site)
+{
+    SCOPED(scope_close)
+    const int fd = site->mounts ? -1 : openat(site->root_fd, "proc/self", O_PATH | O_CLOEXEC);
+
+    return site->mounts ? *site->mounts : mounts_read(arena, site->root_fd, fd);
+}
+
 /* `path`, which is within `from`, at the same place within `to`. */
 static const char *transplant(struct arena *arena, const char *path, const char *from,
                               const char *to)
 {
     const char *beneath = path + strlen(from);
 
-    return path_join(arena, to, beneath + (*beneath == '/'));
+    return *beneath ? path_join(arena, to, beneath + (*beneath == '/')) : to;
 }
 
 const struct mounts_entry *mounts_locate(struct arena *arena, const struct mounts *mounts,
@@ -77,20 +86,23 @@ const struct mounts_entry *mounts_locate(struct arena *arena, const struct mount
     return NULL;
 }
 
-struct policy_words mounts_aliases(struct arena *arena, const struct mounts *mounts,
-                                   const char *path)
+struct policy_words mounts_showing(struct arena *arena, const struct mounts *home, const char *path,
+                                   const struct mounts *mounts, bool with_parts)
 {
     const char *inner = NULL, *alias_inner = NULL;
-    const struct mounts_entry *own = mounts_locate(arena, mounts, path, &inner);
+    const struct mounts_entry *own = mounts_locate(arena, home, path, &inner);
     struct policy_words aliases = { 0 };
 
     for (const struct mounts_entry *other = mounts->items;
          own && other < mounts->items + mounts->count; other++) {
+        const bool is_part = !path_is_within(inner, other->shown);
+
         if (other == own || other->major != own->major || other->minor != own->minor ||
-            !path_is_within(inner, other->shown))
+            (is_part && !(with_parts && path_is_within(other->shown, inner))))
             continue;
 
-        const char *alias = transplant(arena, inner, other->shown, other->point);
+        const char *alias =
+            is_part ? other->point : transplant(arena, inner, other->shown, other->point);
 
         /* Unless a later mount covers it. */
         if (mounts_locate(arena, mounts, alias, &alias_inner) == other)

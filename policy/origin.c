@@ -2,6 +2,8 @@
 #include "policy/origin.h"
 
 #include "base/arena.h"
+#include "base/text.h"
+#include "policy/load/preset.h"
 
 char *policy_origin_text(struct arena *arena, const struct policy_origin *origin)
 {
@@ -21,4 +23,9 @@ void origin_prefix(const struct policy_origin *origin, struct error *err)
 int policy_origin_blame(const struct policy_origin *origin, struct error *err)
 {
     return origin_blame(origin, err);
+}
+
+bool policy_origin_is_preset(const struct policy_origin *origin)
+{
+    return origin->file && text_starts_with(origin->file, PRESET_PREFIX);
 }

@@ -102,12 +102,19 @@ struct policy {
     size_t source_count;
 };
 
+/* What the rules' variables and relative paths mean in a container. */
+struct policy_view {
+    const char *directory, *workspace;
+    struct policy_words environment;
+};
+
 /* What a policy is read against. */
 struct policy_request {
     const char *file;                /* NULL for the empty policy; "preset:NAME" is one too */
     const char *directory;           /* absolute: where a relative `file` or flag starts */
     const char *workspace;           /* absolute and real */
     struct policy_words environment; /* the caller's NAME=VALUE; `~` is its HOME */
+    const struct policy_view *view;  /* or NULL; `extends` goes by the three above in any case */
 
     /* Each adds one grant. A path is literal, since a shell has already expanded it. */
     struct policy_words allow_read, allow_write, allow_net;
@@ -124,6 +131,8 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
 
 /* "file:line", or just the file where there is no line. */
 char *policy_origin_text(struct arena *arena, const struct policy_origin *origin);
+
+bool policy_origin_is_preset(const struct policy_origin *origin);
 
 /* Puts "file:line:column: " before the message, and returns -err->code. */
 int policy_origin_blame(const struct policy_origin *origin, struct error *err);

@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "policy/environment.h"
 
 enum { MAX_LINKS = 40 };
@@ -78,6 +80,22 @@ int resolve_stat(int root_fd, const char *path, struct stat *out)
 {
     return fstatat(root_fd, relative(path), out, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) < 0 ? -errno
                                                                                             : 0;
+}
+
+char *resolve_read(struct arena *arena, int root_fd, const char *path, size_t limit)
+{
+    const char *real = resolve_path(arena, root_fd, path, true).path;
+    char *text = NULL;
+    struct stat st;
+
+    if (resolve_stat(root_fd, real, &st) < 0 || !S_ISREG(st.st_mode))
+        return NULL;
+
+    SCOPED(scope_close)
+    const int fd =
+        openat(root_fd, relative(real), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    return fd < 0 || file_read_fd(arena, fd, limit, &text, NULL) < 0 ? NULL : text;
 }
 
 const char *resolve_existing(struct arena *arena, int root_fd, const char *path)

@@ -24,6 +24,10 @@ const char *resolve_key(struct arena *arena, const char *path);
 /* lstat() of a real path. Returns 0 or -errno. */
 int resolve_stat(int root_fd, const char *path, struct stat *out);
 
+/* The text of a regular file, by a path that may have links; NULL if it is anything else, such as a
+ * FIFO, or is larger than `limit`. */
+char *resolve_read(struct arena *arena, int root_fd, const char *path, size_t limit);
+
 /* The path itself or its nearest ancestor that lstat() accepts. */
 const char *resolve_existing(struct arena *arena, int root_fd, const char *path);
 

@@ -29,6 +29,23 @@ static const struct shortfall_info infos[SHORTFALL_KINDS] = {
                                     "does not hold",
                                     "run picketd in a cgroup that has the controller delegated "
                                     "(systemd: Delegate=yes)" },
+    [SHORTFALL_ATTACH_FILES] = { "attach-files", false,
+                                 "landlock cannot be put on what someone else starts, so only the "
+                                 "network rules hold, and none for files, programs or Unix sockets",
+                                 "start it with picket run, or " USE_LSM },
+    [SHORTFALL_ATTACH_ENVIRONMENT] = { "attach-environment", false,
+                                       "Picket did not start it, and so cannot take variables out "
+                                       "of its environment",
+                                       "unset them where it is started, and remove "
+                                       "environment.deny" },
+    [SHORTFALL_RAW_SOCKETS] = { "raw-sockets", false,
+                                "with CAP_NET_RAW it can open packet sockets, which pass the "
+                                "network rules by",
+                                "start it without that (docker run --cap-drop NET_RAW), "
+                                "or " USE_LSM },
+    [SHORTFALL_PRIVILEGED_TARGET] = { "privileged-target", false,
+                                      "with that, it can lift the policy or get out from under it",
+                                      "start it without that privilege" },
     [SHORTFALL_REPLACED_FILES] = { "replaced-files", true,
                                    "a blocked or read-only file is uncovered if the host replaces "
                                    "it, or creates it after the start",

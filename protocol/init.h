@@ -10,7 +10,16 @@ enum init_fd {
     INIT_FD_DENIALS, /* a detached mount of the file that PICKET_DENIALS names */
     INIT_FD_PINS,    /* held so that the pins outlive any mount namespace that they are in */
     INIT_FDS,
+    /* In a container, stdin, stdout and stderr follow. And in place of the denials, there is the
+     * line on which the init outside says that it has made the mounts. */
+    INIT_CONTAINER_FDS = INIT_FDS + 3,
 };
+
+/* Those that come with `fit`. */
+enum fit_fd { FIT_FD_NAMESPACE, FIT_FD_DENIALS, FIT_FDS };
+
+/* The init's one argument in a container. */
+#define INIT_IN_CONTAINER "--in-container"
 
 /* A timeout sends SIGTERM, and SIGKILL this much later. */
 enum { INIT_TIMEOUT_GRACE_MS = 2000 };

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/scope.h"
-#include "providers/provider.h"
+#include "providers/box.h"
 #include "sandbox/namespace.h"
 
 /* Runs in the child. The sandbox sees the files and the network that its client sees. Every
@@ -44,46 +44,7 @@ static int prepare(const struct provider_request *request, struct provider_box *
     if (box->init_pid < 0)
         return error_result(err);
     fcntl(box->init.fd, F_SETFL, O_NONBLOCK);
-    if (channel_send(box->init.fd, CHANNEL_MESSAGE(LAUNCH, launch, request->order),
-                     request->init_fds, INIT_FDS, err) < 0)
-        return error_within(err, "the sandbox's init did not start");
-    return 0;
+    return box_launch(request, box, request->init_fds, INIT_FDS, err);
 }
 
-static int open_of_init(int pid, const char *name, int flags)
-{
-    char path[sizeof("/proc/2147483647/ns/mnt")];
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return open(path, flags | O_CLOEXEC);
-}
-
-static int adopt(int init_pid, struct provider_box *box, struct error *err)
-{
-    box->init_pid = init_pid;
-    box->root_fd = open_of_init(init_pid, "root", O_PATH | O_DIRECTORY);
-    box->namespace_fd = open_of_init(init_pid, "ns/mnt", O_RDONLY);
-    if (box->root_fd < 0 || box->namespace_fd < 0)
-        return error_set(err, errno, "cannot open the sandbox's root: %m");
-    return 0;
-}
-
-static int start(struct provider_box *box, struct error *err)
-{
-    Resume begin = RESUME__INIT;
-
-    if (adopt(box->init_pid, box, err) < 0)
-        return error_result(err);
-    return channel_send(box->init.fd, CHANNEL_MESSAGE(BEGIN, begin, &begin), NULL, 0, err);
-}
-
-static void release(struct provider_box *box)
-{
-    channel_close(&box->init);
-    scope_close(&box->init_pidfd);
-    scope_close(&box->root_fd);
-    scope_close(&box->namespace_fd);
-    *box = PROVIDER_BOX_NONE;
-}
-
-const struct provider provider_local = { "local", prepare, start, adopt, release };
+const struct provider provider_local = { "local", prepare, box_start, box_adopt, box_release };

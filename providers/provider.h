@@ -41,4 +41,4 @@ struct provider {
     void (*release)(struct provider_box *box);
 };
 
-extern const struct provider provider_local;
+extern const struct provider provider_local, provider_docker;

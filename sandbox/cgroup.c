@@ -1,9 +1,8 @@
-/* sandbox/cgroup.c: one sandbox's cgroups, and its resource limits. */
+/* sandbox/cgroup.c: one sandbox's cgroups. */
 #include "sandbox/cgroup.h"
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <inttypes.h>
 #include <linux/sched.h>
 #include <signal.h>
 #include <string.h>
@@ -15,9 +14,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "sandbox/cgroup_limit.h"
 
 enum { MAX_FILE = 1 << 16, DIRECTORY_MODE = 0755, WALK_FDS = 16 };
-enum { CPU_PERIOD_US = 100000, CPU_MIN_QUOTA_US = 1000, MILLI = 1000 };
 
 static int open_child(const char *parent, const char *name, bool create)
 {
@@ -45,24 +44,13 @@ static int open_unified(const CgroupHome *home, const char *name, bool create, s
     return 0;
 }
 
-static uint64_t limit_of(const Resources *resources, enum cgroup_controller controller)
-{
-    if (!resources)
-        return 0;
-
-    const uint64_t limits[CGROUP_CONTROLLERS] = { resources->cpu_milli, resources->memory_bytes,
-                                                  resources->pids };
-
-    return limits[controller];
-}
-
 int cgroup_create(const CgroupHome *home, const char *name, const Resources *resources,
                   struct cgroup *out, struct error *err)
 {
     if (open_unified(home, name, true, out, err) < 0)
         return error_result(err);
     for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
-        if (limit_of(resources, i) == 0 || !cgroup_home_is_v1(home, i))
+        if (cgroup_limit_of(resources, i) == 0 || !cgroup_home_is_v1(home, i))
             continue;
         out->v1_fds[i] = open_child(home->controllers[i], name, true);
         if (out->v1_fds[i] < 0)
@@ -102,75 +90,7 @@ int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidf
     return (int)pid;
 }
 
-static int directory_of(const struct cgroup *cgroup, enum cgroup_controller controller)
-{
-    return cgroup_home_is_v1(cgroup->home, controller) ? cgroup->v1_fds[controller] : cgroup->fd;
-}
-
-static int put_number(int dir_fd, const char *file, uint64_t number)
-{
-    char text[sizeof("18446744073709551615")];
-
-    snprintf(text, sizeof(text), "%" PRIu64, number);
-    return file_put(dir_fd, file, text);
-}
-
-static int limit_cpu(int dir_fd, bool is_v1, uint64_t milli)
-{
-    SCOPED(arena_release) struct arena arena = { 0 };
-    const uint64_t period_us = milli * CPU_PERIOD_US / MILLI >= CPU_MIN_QUOTA_US
-                                   ? CPU_PERIOD_US
-                                   : CPU_MIN_QUOTA_US * MILLI;
-    const uint64_t quota_us = milli * period_us / MILLI;
-
-    if (is_v1)
-        return put_number(dir_fd, "cpu.cfs_period_us", period_us)
-                   ?: put_number(dir_fd, "cpu.cfs_quota_us", quota_us);
-    return file_put(dir_fd, "cpu.max",
-                    arena_printf(&arena, "%" PRIu64 " %" PRIu64, quota_us, period_us));
-}
-
-/* Swap is limited too, or memory past the limit would only move there. */
-static int limit_memory(int dir_fd, bool is_v1, uint64_t bytes)
-{
-    int result = put_number(dir_fd, is_v1 ? "memory.limit_in_bytes" : "memory.max", bytes);
-
-    if (result < 0)
-        return result;
-    result = is_v1 ? put_number(dir_fd, "memory.memsw.limit_in_bytes", bytes)
-                   : put_number(dir_fd, "memory.swap.max", 0);
-    if (result != -ENOENT)
-        return result;
-    return is_v1 ? put_number(dir_fd, "memory.swappiness", 0) : 0;
-}
-
-/* The init is not the policy's to count. */
-static int limit_pids(int dir_fd, bool is_v1, uint64_t pids)
-{
-    (void)is_v1;
-    return put_number(dir_fd, "pids.max", pids + 1);
-}
-
-int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct error *err)
-{
-    static int (*const setters[CGROUP_CONTROLLERS])(
-        int, bool, uint64_t) = { limit_cpu, limit_memory, limit_pids };
-
-    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
-        const uint64_t limit = limit_of(resources, i);
-        const int result =
-            limit ? setters[i](directory_of(cgroup, i), cgroup_home_is_v1(cgroup->home, i), limit)
-                  : 0;
-
-        if (result < 0)
-            return error_set(err, -result, "the kernel refuses the value of resources.%s: %s",
-                             cgroup_controller_name(i), strerror(-result));
-    }
-    return 0;
-}
-
-/* The number after `key` in a file of "key number" lines; 0 if there is none. */
-static uint64_t read_counter(int dir_fd, const char *file, const char *key)
+uint64_t cgroup_counter(int dir_fd, const char *file, const char *key)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     char *rest = NULL;
@@ -183,18 +103,6 @@ static uint64_t read_counter(int dir_fd, const char *file, const char *key)
     return 0;
 }
 
-uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller)
-{
-    const int dir_fd = directory_of(cgroup, controller);
-
-    if (controller == CGROUP_PIDS)
-        return read_counter(dir_fd, "pids.events", "max");
-    return read_counter(dir_fd,
-                        cgroup_home_is_v1(cgroup->home, controller) ? "memory.oom_control"
-                                                                    : "memory.events",
-                        "oom_kill");
-}
-
 void cgroup_kill(const struct cgroup *cgroup)
 {
     file_put(cgroup->fd, "cgroup.kill", "1");
@@ -202,7 +110,7 @@ void cgroup_kill(const struct cgroup *cgroup)
 
 bool cgroup_is_populated(const struct cgroup *cgroup)
 {
-    return read_counter(cgroup->fd, "cgroup.events", "populated") != 0;
+    return cgroup_counter(cgroup->fd, "cgroup.events", "populated") != 0;
 }
 
 static int remove_directory(const char *path, const struct stat *st, int type, struct FTW *where)

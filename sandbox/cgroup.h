@@ -1,4 +1,4 @@
-/* sandbox/cgroup.h: one sandbox's cgroups, and its resource limits. */
+/* sandbox/cgroup.h: one sandbox's cgroups. */
 #pragma once
 #include "sandbox/cgroup_home.h"
 
@@ -18,7 +18,7 @@ struct cgroup {
 int cgroup_create(const CgroupHome *home, const char *name, const Resources *resources,
                   struct cgroup *out, struct error *err);
 
-/* Opens what an earlier supervisor made. */
+/* Opens what an earlier supervisor made, or someone else. */
 int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, struct error *err);
 
 /* Like fork(), but the child starts in the cgroups, and in the new namespaces of `clone_flags`. It
@@ -27,10 +27,8 @@ int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, st
 int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
                 struct error *err);
 
-int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct error *err);
-
-/* How often the kernel has killed a process for memory, or refused one for the pids limit. */
-uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller);
+/* The number after `key` in a file of "key number" lines; 0 if there is none. */
+uint64_t cgroup_counter(int dir_fd, const char *file, const char *key);
 
 /* These two accept CGROUP_NONE. */
 void cgroup_kill(const struct cgroup *cgroup);

@@ -24,8 +24,7 @@ const char *cgroup_controller_name(enum cgroup_controller controller)
     return names[controller];
 }
 
-/* The mount point of a v1 controller's tree, or with NULL that of the v2 tree. */
-static const char *find_tree(struct arena *arena, const char *controller)
+const char *cgroup_tree(struct arena *arena, const char *controller)
 {
     SCOPED(scope_fclose) FILE *mounts = fopen("/proc/self/mounts", "re");
 
@@ -36,13 +35,15 @@ static const char *find_tree(struct arena *arena, const char *controller)
     return NULL;
 }
 
-/* Our own cgroup in that tree. A line is "id:controllers:path". */
-static const char *find_own(struct arena *arena, const char *tree, const char *controller)
+/* A line is "id:controllers:path". The path starts with "/.." if it is outside our namespace. */
+const char *cgroup_of_process(struct arena *arena, int pid, const char *controller)
 {
+    const char *tree = cgroup_tree(arena, controller);
     const char *wanted = arena_printf(arena, ",%s,", controller ?: "");
     char *rest = NULL;
 
-    if (!tree || file_read(arena, AT_FDCWD, "/proc/self/cgroup", MAX_FILE, &rest, NULL) < 0)
+    if (!tree || file_read(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/cgroup", pid), MAX_FILE,
+                           &rest, NULL) < 0)
         return NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
@@ -50,7 +51,9 @@ static const char *find_own(struct arena *arena, const char *tree, const char *c
         const char *controllers = strsep(&line, ":");
 
         if (line && strstr(arena_printf(arena, ",%s,", controllers), wanted))
-            return path_join(arena, tree, line + 1);
+            return path_is_within(line, "/..") ? NULL
+                   : line[1]                   ? path_join(arena, tree, line + 1)
+                                               : tree;
     }
     return NULL;
 }
@@ -115,7 +118,7 @@ static const char *find_parent(struct arena *arena, const char *tree, const char
 int cgroup_home_create(struct arena *arena, const char *name, CgroupHome **out, struct error *err)
 {
     CgroupHome *home = RECORD_NEW(arena, CgroupHome, cgroup_home);
-    const char *tree = find_tree(arena, NULL), *own = find_own(arena, tree, NULL);
+    const char *tree = cgroup_tree(arena, NULL), *own = cgroup_of_process(arena, getpid(), NULL);
     const char *own_v1[CGROUP_CONTROLLERS];
     unsigned on_v2 = 0;
 
@@ -124,8 +127,7 @@ int cgroup_home_create(struct arena *arena, const char *name, CgroupHome **out, 
                          "no cgroup v2 file system is mounted; mount one, or boot with "
                          "systemd.unified_cgroup_hierarchy=1");
     for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
-        own_v1[i] =
-            find_own(arena, find_tree(arena, cgroup_controller_name(i)), cgroup_controller_name(i));
+        own_v1[i] = cgroup_of_process(arena, getpid(), cgroup_controller_name(i));
         on_v2 |= own_v1[i] ? 0 : 1U << i;
     }
     home->version = RECORD_VERSION;

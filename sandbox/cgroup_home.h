@@ -14,6 +14,11 @@ enum cgroup_controller { CGROUP_CPU, CGROUP_MEMORY, CGROUP_PIDS, CGROUP_CONTROLL
 
 const char *cgroup_controller_name(enum cgroup_controller controller);
 
+/* For a v1 controller, or with NULL for v2: where its tree is mounted, and the directory there of a
+ * process's cgroup. NULL if there is none. */
+const char *cgroup_tree(struct arena *arena, const char *controller);
+const char *cgroup_of_process(struct arena *arena, int pid, const char *controller);
+
 /* Makes a home called `name`. A controller that cannot be had is left empty, and is no error. */
 int cgroup_home_create(struct arena *arena, const char *name, CgroupHome **out, struct error *err);
 

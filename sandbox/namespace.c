@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 int namespace_enter(int mount_namespace_fd, int network_namespace_fd)
 {
@@ -10,6 +11,8 @@ int namespace_enter(int mount_namespace_fd, int network_namespace_fd)
 
     if (stat("/proc/self/ns/mnt", &ours) < 0 || fstat(mount_namespace_fd, &theirs) < 0)
         return -1;
+    if (S_ISDIR(theirs.st_mode))
+        return fchdir(mount_namespace_fd) ?: chroot(".") ?: setns(network_namespace_fd, CLONE_NEWNET);
     /* Entering even our own would lead out of a chroot that we share with the client. */
     if (ours.st_ino != theirs.st_ino && setns(mount_namespace_fd, CLONE_NEWNS) < 0)
         return -1;

@@ -2,5 +2,5 @@
 #pragma once
 
 /* Returns 0, or -1 with errno. It makes only system calls, so a child of cgroup_fork() may use
- * it. */
+ * it. A directory in place of the mount namespace becomes the root. */
 int namespace_enter(int mount_namespace_fd, int network_namespace_fd);

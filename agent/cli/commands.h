@@ -14,6 +14,8 @@ enum {
 };
 
 int command_run(struct arena *arena, const struct options *options);
+int command_attach(struct arena *arena, const struct options *options);
+int command_detach(struct arena *arena, const struct options *options);
 int command_events(struct arena *arena, const struct options *options);
 int command_hook(struct arena *arena, const struct options *options);
 int command_doctor(struct arena *arena, const struct options *options);

@@ -22,6 +22,14 @@ static const struct command {
       command_run, "Run one command in a fresh sandbox",
       "Exits with the command's status, or 128+N for signal N, 124 for a timeout,\n"
       "125 if Picket failed, 126 if the command was denied, 127 if it was not found." },
+    { "attach", " -p FILE CONTAINER", OPTIONS_ATTACH, 0, 1, STATUS_USAGE, command_attach,
+      "Put a running container, unit or cgroup under a policy",
+      "It needs root, and lasts until the target ends or is detached. `picket events` has\nits "
+      "denials. Exits 0 if the policy is in force, else 1." },
+    { "detach", " CONTAINER", OPTIONS_DETACH, 0, 1, STATUS_USAGE, command_detach,
+      "Release what a policy was attached to",
+      "It needs root. A sandbox's id or name will do for the container's. Exits 0 if it "
+      "is\nreleased, else 1." },
     { "events", "", OPTIONS_EVENTS, 0, 0, STATUS_USAGE, command_events, "Print the audit log",
       "Root sees every event, and other users those of their own sandboxes." },
     { "hook", " setup [docker|podman|containerd]", OPTIONS_HOOK, 1, SIZE_MAX, STATUS_USAGE,
@@ -38,10 +46,9 @@ static const struct command {
 };
 
 static const char *const unbuilt[] = {
-    "policy eval", "policy learn", "policy test", "policy diff", "policy export",
-    "mcp",         "attach",       "detach",      "create",      "exec",
-    "cp",          "ls",           "inspect",     "port",        "stop",
-    "start",       "rm",           "snapshot",    "reload",      "audit",
+    "policy eval", "policy learn", "policy test", "policy diff", "policy export", "mcp",
+    "create",      "exec",         "cp",          "ls",          "inspect",       "port",
+    "stop",        "start",        "rm",          "snapshot",    "reload",        "audit",
 };
 
 static void print_overview(FILE *out)

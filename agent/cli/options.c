@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "policy/image.h"
 #include "policy/quantity.h"
 
 enum {
@@ -28,6 +29,7 @@ enum option_type {
     OPTION_NAME,
     OPTION_ENGINE,
     OPTION_PROVIDER,
+    OPTION_IMAGE,
     OPTION_DURATION,
     OPTION_UNBUILT,
 };
@@ -59,7 +61,7 @@ static const struct option_row {
       "act as a name, uid or uid:gid; needs root" },
     { "--name", "NAME", CONFINING, OPTION_NAME, AT(name), "the sandbox's name in events" },
     { "--provider", "KIND", OPTIONS_RUN, OPTION_PROVIDER, AT(provider), "local or docker" },
-    { "--image", "IMAGE", OPTIONS_RUN, OPTION_TEXT, AT(image), "the docker provider's image" },
+    { "--image", "IMAGE", OPTIONS_RUN, OPTION_IMAGE, AT(image), "the docker provider's image" },
     { "--engine", "ENGINE", CONFINING, OPTION_ENGINE, AT(engine), "auto, lsm or landlock" },
     { "--best-effort", NULL, CONFINING, OPTION_FLAG, AT(best_effort),
       "start even if this host enforces less than written" },
@@ -140,6 +142,9 @@ static int store_value(struct parser *parser, const struct option_row *row, cons
         return parse_engine(value, at, err);
     case OPTION_PROVIDER:
         return parse_provider(value, at, err);
+    case OPTION_IMAGE:
+        *(const char **)at = value;
+        return image_check_name(value, err);
     case OPTION_DURATION:
         return quantity_parse_duration(value, at, err);
     case OPTION_LIST:

@@ -58,6 +58,7 @@ static int compile(struct arena *arena, const struct options *options, const cha
 {
     if (caller_load_policy(arena, &study->caller, options, file, &study->policy, err) < 0)
         return error_result(err);
+    study->site.policy_files = policy_source_paths(arena, &study->policy);
     return policy_compile(arena, &study->policy, &study->site, &study->compiled, err);
 }
 

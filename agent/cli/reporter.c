@@ -18,6 +18,12 @@ static const char *newline_for(const struct reporter *reporter, bool is_terminal
     return is_terminal && reporter->relay->terminal.is_raw ? "\r\n" : "\n";
 }
 
+static void erase_passing_line(struct reporter *reporter)
+{
+    if (MOVE(reporter->has_passing_line, false))
+        dprintf(STDERR_FILENO, "\r\033[K");
+}
+
 static void put(struct reporter *reporter, const char *prefix, const char *text)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
@@ -26,6 +32,7 @@ static void put(struct reporter *reporter, const char *prefix, const char *text)
 
     if (lines[0] == '\0')
         return;
+    erase_passing_line(reporter);
     if (is_on_terminal(reporter))
         relay_interject(reporter->relay, lines);
     else
@@ -36,6 +43,19 @@ void reporter_say(struct reporter *reporter, const char *text)
 {
     relay_drain(reporter->relay);
     put(reporter, PRINT_PREFIX, text);
+}
+
+/* It comes before the command starts, while the terminal is still ours alone. */
+void reporter_progress(struct reporter *reporter, const Progress *progress)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+
+    if (reporter->quiet || (progress->is_passing && !is_on_terminal(reporter)))
+        return;
+    erase_passing_line(reporter);
+    dprintf(STDERR_FILENO, "%s",
+            print_render(&arena, PRINT_PREFIX, progress->text, progress->is_passing ? "" : "\n"));
+    reporter->has_passing_line = progress->is_passing;
 }
 
 static void name_standing_limits(struct reporter *reporter, const Started *started)
@@ -52,6 +72,13 @@ static void name_standing_limits(struct reporter *reporter, const Started *start
 
 void reporter_started(struct reporter *reporter, const Started *started)
 {
+    erase_passing_line(reporter);
+    /* In a container they are not the caller's. */
+    if (started->workspace[0]) {
+        reporter->advice.workspace = arena_strdup(&reporter->arena, started->workspace);
+        reporter->advice.home =
+            strlen(started->home) > 1 ? arena_strdup(&reporter->arena, started->home) : NULL;
+    }
     for (size_t i = 0; i < started->n_weaker; i++)
         put(reporter, PRINT_PREFIX "weaker: ", started->weaker[i]);
     if (reporter->quiet)
@@ -107,6 +134,7 @@ bool reporter_wait(struct reporter *reporter, int wake_fd)
 
 void reporter_close(struct reporter *reporter)
 {
+    arena_release(&reporter->arena);
     outbox_release(&reporter->errors);
     events_file_close(&reporter->events);
     denials_release(&reporter->denials);

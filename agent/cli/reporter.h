@@ -8,7 +8,8 @@
 struct relay;
 
 struct reporter {
-    bool quiet;
+    bool quiet, has_passing_line;
+    struct arena arena;
     struct advice_context advice;
     struct relay *relay;  /* carries our lines if stderr is a terminal, to keep them in order */
     struct outbox errors; /* and this, if it is not */
@@ -19,6 +20,7 @@ struct reporter {
 /* `text` may be several lines of hostile bytes. Never waits. */
 void reporter_say(struct reporter *reporter, const char *text);
 
+void reporter_progress(struct reporter *reporter, const Progress *progress);
 void reporter_started(struct reporter *reporter, const Started *started);
 void reporter_event(struct reporter *reporter, const char *json);
 

@@ -88,6 +88,9 @@ int command_run(struct arena *arena, const struct options *options)
     struct policy policy;
     struct error err;
 
+    if (options->image && options->provider == POLICY_PROVIDER_LOCAL)
+        return print_failure(STATUS_PICKET_FAILED,
+                             "--image is for --provider docker; leave one of the two out");
     if (check_standard_fds(&err) < 0 || caller_find(arena, options, &caller, &err) < 0 ||
         (!options->workspace && caller_check_workspace(&caller, &err) < 0))
         return print_failure(STATUS_PICKET_FAILED, err.text);

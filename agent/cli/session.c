@@ -88,6 +88,9 @@ static void hear_supervisor(struct session *session, const Message *message)
         drop_pipes(&session->job.relay->terminal);
         session->is_started = true;
         break;
+    case MESSAGE__BODY_PROGRESS:
+        reporter_progress(session->reporter, message->progress);
+        break;
     case MESSAGE__BODY_EVENT:
         reporter_event(session->reporter, message->event->json);
         break;
@@ -227,8 +230,10 @@ static int request(struct session *session, SandboxSpec *spec, struct error *err
     const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, far_fd };
 
     session->job.init.fd = ends[0];
-    if (supervisor_ask(CHANNEL_MESSAGE(RUN, run, spec), fds, COUNT_OF(fds), &session->supervisor,
-                       err) < 0)
+    if (supervisor_ask(spec->provider == PROVIDER_KIND__DOCKER
+                           ? CHANNEL_MESSAGE(RUN_IN_DOCKER, run_in_docker, spec)
+                           : CHANNEL_MESSAGE(RUN, run, spec),
+                       fds, COUNT_OF(fds), &session->supervisor, err) < 0)
         return error_result(err);
     fcntl(session->job.init.fd, F_SETFL, O_NONBLOCK);
     fcntl(session->supervisor.fd, F_SETFL, O_NONBLOCK);

@@ -68,6 +68,11 @@ SandboxSpec spec_make(struct arena *arena, const struct options *options,
 {
     SandboxSpec spec = SANDBOX_SPEC__INIT;
 
+    spec.provider = options->provider == POLICY_PROVIDER_LOCAL ? PROVIDER_KIND__LOCAL
+                    : options->provider == POLICY_PROVIDER_DOCKER || options->image
+                        ? PROVIDER_KIND__DOCKER
+                        : PROVIDER_KIND__ANY_PROVIDER;
+    spec.image = lend_text(options->image);
     spec.name = lend_text(options->name);
     spec.argv = lend_words(&options->operands, &spec.n_argv);
     spec.environment = lend_words(&caller->environment, &spec.n_environment);

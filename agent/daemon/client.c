@@ -5,6 +5,7 @@
 
 #include "agent/daemon/history.h"
 #include "agent/daemon/run.h"
+#include "agent/daemon/run_attach.h"
 #include "base/scope.h"
 
 void client_free(struct client *client)
@@ -72,11 +73,42 @@ void client_refuse(struct client *client, const char *text)
     client_dismiss(client, CHANNEL_MESSAGE(FAILURE, failure, &failure));
 }
 
+static bool is_for_anyone(Message__BodyCase request)
+{
+    return request != MESSAGE__BODY_ATTACH && request != MESSAGE__BODY_DETACH &&
+           request != MESSAGE__BODY_ADMIT && request != MESSAGE__BODY_SURVEY;
+}
+
 static void serve(struct client *client, const Message *request)
 {
     client->has_asked = true;
     event_remove_timer(client->readable);
+    /* What a policy was attached to may share our PID namespace, and could ask for a looser one. */
+    if (run_covering(client->daemon, client->peer.cgroup, false)) {
+        client_refuse(client, "picketd serves no caller that is inside a sandbox");
+        return;
+    }
+    if (client->peer.identity->uid != 0 && !is_for_anyone(request->body_case)) {
+        client_refuse(client, "only root may do that to containers and cgroups; use sudo");
+        return;
+    }
     switch (request->body_case) {
+    case MESSAGE__BODY_ATTACH:
+        attach_begin(client, request->attach);
+        break;
+    case MESSAGE__BODY_ADMIT:
+        attach_admit(client, request->admit);
+        break;
+    case MESSAGE__BODY_DETACH:
+        attach_detach(client, request->detach);
+        break;
+    case MESSAGE__BODY_SURVEY:
+        attach_survey(client);
+        break;
+    case MESSAGE__BODY_RUN_IN_DOCKER:
+        request->run_in_docker->provider = PROVIDER_KIND__DOCKER;
+        run_begin(client, request->run_in_docker);
+        break;
     case MESSAGE__BODY_RUN:
         run_begin(client, request->run);
         break;

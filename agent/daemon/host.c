@@ -18,7 +18,6 @@
 #include "sandbox/record.h"
 
 #define CGROUPS_FILE "cgroups"
-#define STATES_DIR "sandboxes"
 
 /* An earlier supervisor's home is used again while it is there, since its sandboxes may be too. */
 static int find_cgroups(struct daemon *daemon, struct error *err)
@@ -82,12 +81,14 @@ const struct proof *host_prove(struct daemon *daemon, enum probe probe)
 int host_open(struct daemon *daemon, struct error *err)
 {
     gethostname(daemon->host, sizeof(daemon->host) - 1);
-    if (mkdirat(daemon->run_dir_fd, STATES_DIR, S_IRWXU) < 0 && errno != EEXIST)
-        return error_set(err, errno, "cannot make %s/" STATES_DIR ": %m", daemon->layout.run_dir);
+    if (mkdirat(daemon->run_dir_fd, RUN_STATES_DIR, S_IRWXU) < 0 && errno != EEXIST)
+        return error_set(err, errno, "cannot make %s/" RUN_STATES_DIR ": %m",
+                         daemon->layout.run_dir);
     daemon->states_fd =
-        openat(daemon->run_dir_fd, STATES_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        openat(daemon->run_dir_fd, RUN_STATES_DIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (daemon->states_fd < 0)
-        return error_set(err, errno, "cannot open %s/" STATES_DIR ": %m", daemon->layout.run_dir);
+        return error_set(err, errno, "cannot open %s/" RUN_STATES_DIR ": %m",
+                         daemon->layout.run_dir);
     if (seccomp_build_filter(&daemon->arena, false, &daemon->seccomp, err) < 0 ||
         seccomp_build_filter(&daemon->arena, true, &daemon->seccomp_no_memfd, err) < 0 ||
         find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0)
@@ -103,7 +104,7 @@ void host_close(struct daemon *daemon)
     /* The directory is empty just when no sandbox is left, adopted or not. */
     const bool is_vacant =
         !daemon->runs &&
-        (unlinkat(daemon->run_dir_fd, STATES_DIR, AT_REMOVEDIR) == 0 || errno == ENOENT);
+        (unlinkat(daemon->run_dir_fd, RUN_STATES_DIR, AT_REMOVEDIR) == 0 || errno == ENOENT);
 
     engine_close(MOVE(daemon->engine, NULL));
     if (!is_vacant)

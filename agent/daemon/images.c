@@ -32,7 +32,9 @@ static const struct program {
 /* Asks for an executable file where vm.memfd_noexec=1 would make another; unknown before Linux
  * 6.3. */
 enum { MEMFD_EXECUTABLE = 0x10 };
-enum { INSTALLED_MODE = 0555 };
+
+/* A process cannot be traced by its own user if that user may not read its program. */
+enum { INSTALLED_MODE = 0111 };
 
 int image_open(enum image which, int *out_fd, struct error *err)
 {

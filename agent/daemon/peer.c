@@ -12,7 +12,10 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/scope.h"
+#include "sandbox/cgroup_home.h"
+#include "sandbox/process.h"
 #include "sandbox/record.h"
 
 enum { MAX_PROC_FILE = 1 << 16, USUAL_GROUPS = 64 };
@@ -33,26 +36,18 @@ static int read_groups(struct arena *arena, int socket_fd, Identity *identity)
     return result;
 }
 
-static bool shares(struct arena *arena, int process_fd, const char *name)
-{
-    struct stat theirs, ours;
-
-    return fstatat(process_fd, name, &theirs, 0) == 0 &&
-           stat(arena_printf(arena, "/proc/self/%s", name), &ours) == 0 &&
-           theirs.st_ino == ours.st_ino && theirs.st_dev == ours.st_dev;
-}
-
 /* Every sandbox has a PID namespace of its own, whichever installation made it. And in a user
  * namespace, a peer could have forged the mounts that a sandbox would start from. One in a chroot
  * would get a sandbox outside it. */
-static bool is_confined(struct arena *arena, int process_fd, const CgroupHome *cgroups)
+static bool is_confined(int process_fd, const char *cgroup, const CgroupHome *cgroups)
 {
-    char *membership = NULL, root[sizeof("/") + 1];
+    SCOPED(scope_close) const int own_fd = process_open(getpid());
+    char root[sizeof("/") + 1];
 
-    return readlinkat(process_fd, "root", root, sizeof(root)) != 1 ||
-           !shares(arena, process_fd, "ns/pid") || !shares(arena, process_fd, "ns/user") ||
-           file_read(arena, process_fd, "cgroup", MAX_PROC_FILE, &membership, NULL) < 0 ||
-           strstr(membership, arena_printf(arena, "/%s/", basename(cgroups->unified)));
+    return !cgroup || path_is_within(cgroup, cgroups->unified) ||
+           readlinkat(process_fd, "root", root, sizeof(root)) != 1 ||
+           !process_shares(process_fd, own_fd, "ns/pid") ||
+           !process_shares(process_fd, own_fd, "ns/user");
 }
 
 int peer_identify(struct arena *arena, int socket_fd, const CgroupHome *cgroups, struct peer *out,
@@ -69,11 +64,10 @@ int peer_identify(struct arena *arena, int socket_fd, const CgroupHome *cgroups,
     out->identity->uid = credentials.uid;
     out->identity->gid = credentials.gid;
 
-    SCOPED(scope_close)
-    const int process_fd =
-        open(arena_printf(arena, "/proc/%d", out->pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    SCOPED(scope_close) const int process_fd = process_open(out->pid);
 
-    if (process_fd < 0 || is_confined(arena, process_fd, cgroups))
+    out->cgroup = cgroup_of_process(arena, out->pid, NULL);
+    if (process_fd < 0 || is_confined(process_fd, out->cgroup, cgroups))
         return error_set(err, EPERM,
                          "picketd serves no caller that is inside a sandbox, or in another chroot, "
                          "PID namespace or user namespace than its own");

@@ -9,6 +9,7 @@ struct error;
 struct peer {
     int pid;
     Identity *identity;
+    const char *cgroup; /* its directory in the v2 tree */
     int mount_namespace_fd, network_namespace_fd;
 };
 

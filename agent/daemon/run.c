@@ -9,7 +9,7 @@
 #include "base/scope.h"
 #include "sandbox/record.h"
 
-enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4 };
+enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4, CLIENT_NAMESPACES = 2 };
 
 struct run *run_new(struct daemon *daemon)
 {
@@ -24,6 +24,8 @@ struct run *run_new(struct daemon *daemon)
                          .box = PROVIDER_BOX_NONE,
                          .cgroup = CGROUP_NONE,
                          .seccomp_fd = -1,
+                         .site = SITE_NONE,
+                         .docker = { CHILD_NONE, CHILD_NONE, .listener_fd = -1 },
                          .resolver = RUN_RESOLVER_NONE };
     run->state = RECORD_NEW(&run->arena, SandboxState, sandbox_state);
     daemon->runs = run;
@@ -71,16 +73,23 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
 {
     if (compiled->failure[0])
         return error_set(err, EINVAL, "%s", compiled->failure);
-    if (!compiled->plan || !compiled->regime || !compiled->regime->resources)
+    if (compiled->container && compiled->container->resources && !run->state->foreign)
+        return require(run, PROBE_NETWORK, err) ?: run_docker_begin(run, compiled->container, err);
+    if (!(compiled->plan || run_is_attached(run)) || !compiled->regime ||
+        !compiled->regime->resources)
         return error_set(err, EPROTO, "the policy compiler gave an incomplete answer");
+
+    const bool is_lsm = compiled->regime->engine == ENGINE_KIND__LSM;
 
     run->compiled = compiled;
     run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
     run->table_cells = compiled->table.len / sizeof(uint32_t);
-    if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0)
+    if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
+        ((is_lsm || !run_is_attached(run)) &&
+         require(run, is_lsm ? PROBE_LSM : PROBE_LANDLOCK, err) < 0))
         return error_result(err);
-    return require(run, compiled->regime->engine == ENGINE_KIND__LSM ? PROBE_LSM : PROBE_LANDLOCK,
-                   err);
+    return run_is_attached(run) ? run_make_state_dir(run, err) ?: run_start(run, err)
+                                : run_prepare(run, err);
 }
 
 static void on_compiled(int fd, short what, void *context)
@@ -101,19 +110,20 @@ static void on_compiled(int fd, short what, void *context)
     if (result < 0)
         run_fail(run,
                  "the process that compiles the policy was killed, or ran out of time or memory");
-    else if (accept_compiled(run, (Compiled *)compiled, &err) < 0 || run_prepare(run, &err) < 0)
+    else if (accept_compiled(run, (Compiled *)compiled, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
     child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &err);
 }
 
-static int compile(struct run *run, struct error *err)
+int run_compile(struct run *run, Site *site, struct error *err)
 {
     struct daemon *daemon = run->daemon;
     const struct proof *lsm = &daemon->proofs[PROBE_LSM];
     const char *picket_dirs[LAYOUT_PICKET_DIRS];
     const int fds[] = { run->client->peer.mount_namespace_fd,
-                        run->client->peer.network_namespace_fd };
+                        run->client->peer.network_namespace_fd, run->site.mount_namespace_fd,
+                        run->site.root_fd };
     CompileJob job = COMPILE_JOB__INIT;
 
     layout_picket_dirs(&daemon->layout, picket_dirs);
@@ -123,10 +133,11 @@ static int compile(struct run *run, struct error *err)
     job.picket_dirs = (char **)picket_dirs;
     job.n_picket_dirs = LAYOUT_PICKET_DIRS;
     job.lsm_problem = lsm->works ? NULL : problem_text(&run->launch_arena, PROBE_LSM, lsm);
-    job.cgroups = daemon->cgroups;
+    job.cgroups = site ? run->state->foreign->home : daemon->cgroups;
+    job.site = site;
     run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
-    if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job.base, fds, COUNT_OF(fds),
-                  err) < 0)
+    if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job.base, fds,
+                  site ? COUNT_OF(fds) : CLIENT_NAMESPACES, err) < 0)
         return error_within(err, "the policy compiler");
     run->on_message = daemon_watch(daemon, run->compiler.channel.fd, on_compiled, run);
     return 0;
@@ -139,10 +150,8 @@ static int check_request(const struct client *client, const SandboxSpec *spec, s
 
     if (spec->user && uid != 0)
         return error_set(err, EPERM, "only root may run a sandbox as another user");
-    if (client->channel.fd_count != REQUEST_FDS || strlen(spec->name) > MAX_NAME)
-        return error_set(err, EINVAL,
-                         "the request needs %d descriptors, and a name of at most %d bytes",
-                         REQUEST_FDS, MAX_NAME);
+    if (client->channel.fd_count != REQUEST_FDS)
+        return error_set(err, EINVAL, "the request needs %d descriptors", REQUEST_FDS);
     /* Paths from a directory of the host's would pass under every mount of the sandbox. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (statx(client->channel.fds[fd], "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE,
@@ -150,6 +159,15 @@ static int check_request(const struct client *client, const SandboxSpec *spec, s
             S_ISDIR(st.stx_mode))
             return error_set(err, EISDIR,
                              "descriptor %d is a directory, which a sandbox is never given", fd);
+    return 0;
+}
+
+static int check_name(const struct client *client, const SandboxSpec *spec, struct error *err)
+{
+    const uint32_t uid = client->peer.identity->uid;
+
+    if (strlen(spec->name) > MAX_NAME)
+        return error_set(err, EINVAL, "a name has at most %d bytes", MAX_NAME);
     for (const struct run *other = client->daemon->runs; other && spec->name[0];
          other = other->next)
         if (other->state->user->uid == (spec->user ? spec->user->uid : uid) &&
@@ -159,14 +177,14 @@ static int check_request(const struct client *client, const SandboxSpec *spec, s
     return 0;
 }
 
-void run_begin(struct client *client, const SandboxSpec *spec)
+struct run *run_open(struct client *client, const SandboxSpec *spec)
 {
     uint8_t random[ID_BYTES];
     struct error err;
 
-    if (check_request(client, spec, &err) < 0) {
+    if (check_name(client, spec, &err) < 0) {
         client_refuse(client, err.text);
-        return;
+        return NULL;
     }
 
     struct run *run = run_new(client->daemon);
@@ -182,7 +200,21 @@ void run_begin(struct client *client, const SandboxSpec *spec)
     run->spec = spec;
     run->client = client;
     client->run = run;
-    if (compile(run, &err) < 0)
+    return run;
+}
+
+void run_begin(struct client *client, const SandboxSpec *spec)
+{
+    struct error err;
+
+    if (check_request(client, spec, &err) < 0) {
+        client_refuse(client, err.text);
+        return;
+    }
+
+    struct run *run = run_open(client, spec);
+
+    if (run && run_compile(run, NULL, &err) < 0)
         run_fail(run, err.text);
 }
 

@@ -1,8 +1,11 @@
 /* agent/daemon/run.h: one sandbox, from a client's request until nothing of it is left.
  *
- *   compiling -> preparing -> running -> ending
+ *   local          compiling -> preparing -> running -> ending
+ *   docker         compiling -> creating -> compiling -> preparing -> running -> ending
+ *   attach, hook   compiling -> running -> ending
  *
- * A failure in any phase leads to ending, which waits for the cgroup to empty. */
+ * A failure in any phase leads to ending. That empties the cgroup first, unless the policy was
+ * attached to it. */
 #pragma once
 #include "agent/daemon/client.h"
 #include "audit/event.h"
@@ -10,11 +13,13 @@
 #include "protocol/compiler.pb-c.h"
 #include "protocol/resolver.pb-c.h"
 #include "providers/provider.h"
+#include "providers/site.h"
 
+#define RUN_STATES_DIR "sandboxes"
 #define RUN_STATE_FILE "state"
 #define RUN_DENIALS_FILE "denials"
 
-enum run_phase { RUN_COMPILING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
+enum run_phase { RUN_COMPILING, RUN_CREATING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
 
 enum { RUN_REPORT_KINDS = RESOLVER_REPORT__KIND__TOO_MANY + 1 };
 
@@ -34,6 +39,15 @@ struct run_resolver {
                             .fds = { -1, -1, -1, -1 },                                             \
                             .process = CHILD_NONE })
 
+struct run_docker {
+    struct child agent, fitter;
+    int listener_fd;
+    struct event *on_report, *on_call;
+    bool is_lost, is_dismissed;
+    uint64_t finish_by_ms; /* 0 until the sandbox has ended */
+    const char *left;      /* why the container may not have been removed, or NULL */
+};
+
 struct run {
     struct run *next;
     struct daemon *daemon;
@@ -49,6 +63,7 @@ struct run {
     struct arena launch_arena;
     struct child compiler;
     Compiled *compiled;
+    struct site site;
 
     const struct provider *provider;
     struct provider_box box;
@@ -57,27 +72,76 @@ struct run {
     size_t table_cells;
     int seccomp_fd;
     struct run_resolver resolver;
+    struct run_docker docker;
 
     struct event *on_message, *on_exit, *on_seccomp, *on_retry;
     unsigned retry_us;
-    bool has_started, was_overdue;
+    bool has_started, was_overdue, was_adopted, was_detached;
     const char *failure;
     Exited *exited;
+    uint64_t limit_hits[CGROUP_CONTROLLERS];
     uint64_t unsent_count; /* attempts whose events the client was too far behind to be sent */
 };
+
+/* To what someone else started, which is not ours to end. */
+static inline bool run_is_attached(const struct run *run)
+{
+    return run->state->foreign && run->state->foreign->kind != FOREIGN__KIND__DOCKER;
+}
+
+/* Whom the command runs as. The sandbox is `state->user`'s in any case. */
+static inline Identity *run_user(const struct run *run)
+{
+    return run->state->foreign && run->state->foreign->user ? run->state->foreign->user
+                                                            : run->state->user;
+}
 
 /* run.c */
 struct run *run_new(struct daemon *daemon);
 void run_begin(struct client *client, const SandboxSpec *spec);
 void run_lose_client(struct run *run);
 
-/* run_start.c: the rest follows when the init is ready. */
+/* NULL if the name is in use, and then the client has been refused. */
+struct run *run_open(struct client *client, const SandboxSpec *spec);
+
+/* The rest follows when the compiler answers. `site` may be NULL. */
+int run_compile(struct run *run, Site *site, struct error *err);
+
+/* run_start.c: after run_prepare(), the rest follows when the init is ready. */
+int run_make_state_dir(struct run *run, struct error *err);
 int run_prepare(struct run *run, struct error *err);
+int run_start(struct run *run, struct error *err);
+
+/* run_site.c. `container` may be NULL. */
+Foreign *run_become_foreign(struct run *run, Foreign__Kind kind, const Container *container);
+
+/* Has the policy compiled for a cgroup, as its process `pid` sees things; 0 if it is empty. */
+int run_take_site(struct run *run, const char *directory, int pid, const Target *target,
+                  struct error *err);
+
+/* Gives a confined site its resolver and its network programs. */
+int run_cover_site(struct run *run, struct error *err);
+
+/* The run whose cgroup of someone else's is or holds that one; or, if asked, lies beneath it. */
+struct run *run_covering(const struct daemon *daemon, const char *directory, bool or_beneath);
+
+/* run_docker.c: the rest follows when the container's init calls. */
+int run_docker_begin(struct run *run, ContainerShape *shape, struct error *err);
+
+/* Starts making the container's mounts, and swaps the denials for the line that tells of that. */
+int run_docker_fit(struct run *run, LaunchOrder *order, int *denials_fd, struct error *err);
+
+/* False while the container is still being removed. It calls run_end() when done. */
+bool run_docker_finish(struct run *run);
+void run_docker_close(struct run *run);
 
 /* run_end.c: each may free the run. */
 void run_fail(struct run *run, const char *text);
 void run_end(struct run *run);
 void run_tick(struct run *run);
+
+bool run_has_ended(const struct run *run);
+void run_count_limit_hits(struct run *run);
 
 /* Kills what is in the sandbox, and blocks for a moment until it has gone. */
 void run_await_kill(struct run *run);
@@ -88,7 +152,8 @@ void run_leave(struct run *run);
 /* run_adopt.c: takes over what an earlier supervisor left running, and clears away the rest. */
 void run_adopt_all(struct daemon *daemon);
 
-/* run_resolver.c: for a sandbox that is confined. Opening takes over the two descriptors. */
+/* run_resolver.c: for a sandbox that is confined. Opening takes over the two descriptors. The
+ * first may be a directory, which then is all that the resolver sees. */
 int run_resolver_open(struct run *run, int mount_namespace_fd, int network_namespace_fd,
                       struct error *err);
 void run_resolver_tick(struct run *run);

@@ -1,15 +1,14 @@
 /* agent/daemon/run_adopt.c: take over what an earlier supervisor left. */
 #include <fcntl.h>
+#include <string.h>
 
 #include "agent/daemon/run.h"
 #include "base/scope.h"
+#include "sandbox/cgroup_foreign.h"
 #include "sandbox/record.h"
 
-static int adopt(struct run *run, struct error *err)
+static int load(struct run *run, struct error *err)
 {
-    const struct engine_request request = { .cgroup = run->cgroup.id,
-                                            .listener = &run_listener,
-                                            .owner = run };
     ProtobufCMessage *saved = NULL;
 
     if (record_load(&run->arena, run->state_fd, RUN_STATE_FILE, &sandbox_state__descriptor, &saved,
@@ -17,23 +16,72 @@ static int adopt(struct run *run, struct error *err)
         return error_result(err);
 
     SandboxState *state = (SandboxState *)saved;
+    const Foreign *foreign = state->foreign;
 
-    if (!state->user || !state->regime || !state->regime->resources)
+    if (!state->user || !state->regime || !state->regime->resources ||
+        (foreign && (!foreign->home || foreign->home->n_controllers != CGROUP_CONTROLLERS)))
         return error_set(err, EBADMSG, "its saved state is incomplete");
     state->id = run->state->id;
     run->state = state;
-    if (engine_adopt(run->daemon->engine, &request, &run->confinement, err) < 0)
-        return error_result(err);
     run->caller_uid = state->user->uid;
-    run->table_cells = engine_table(run->confinement).count;
-    run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
-    if (run->provider->adopt(state->init_pid, &run->box, err) < 0)
+    if (foreign && foreign->kind == FOREIGN__KIND__DOCKER)
+        run->provider = &provider_docker;
+    return 0;
+}
+
+static void find_cgroup(struct run *run)
+{
+    const Foreign *foreign = run->state->foreign;
+    struct error gone;
+
+    cgroup_open(foreign ? foreign->home : run->daemon->cgroups,
+                foreign ? basename(foreign->directory) : run->state->id, &run->cgroup, &gone);
+    /* Someone else's may have been made anew by the same name. */
+    if (foreign && run->cgroup.id != run->state->cgroup_id)
+        cgroup_close(&run->cgroup);
+}
+
+static int resume_foreign(struct run *run, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const char *directory = run->state->foreign->directory;
+    const struct cgroup_members members = cgroup_members(&arena, directory);
+    int result = members.count > 0 ? -ESRCH : site_open(getpid(), NULL, "", &run->site, err);
+
+    for (size_t i = 0; result == -ESRCH && i < members.count; i++) {
+        site_close(&run->site);
+        result = site_open(members.pids[i], directory, "", &run->site, err);
+    }
+    return result < 0 ? error_result(err) : run_cover_site(run, err);
+}
+
+static int resume(struct run *run, struct error *err)
+{
+    const int init_pid = run->state->init_pid;
+
+    if (!run_is_attached(run) && run->provider->adopt(init_pid, &run->box, err) < 0)
         return error_result(err);
+    if (run->state->foreign)
+        return resume_foreign(run, err);
     /* Its client's mount namespace is no longer known, so ours stands in for it. */
     return run_resolver_open(
         run, open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
-        open(arena_printf(&run->arena, "/proc/%d/ns/net", state->init_pid), O_RDONLY | O_CLOEXEC),
-        err);
+        open(arena_printf(&run->arena, "/proc/%d/ns/net", init_pid), O_RDONLY | O_CLOEXEC), err);
+}
+
+/* One that has ended meanwhile is adopted too, for its last events. */
+static int adopt(struct run *run, struct error *err)
+{
+    const struct engine_request request = { .cgroup = run->state->cgroup_id ?: run->cgroup.id,
+                                            .listener = &run_listener,
+                                            .owner = run };
+
+    if (engine_adopt(run->daemon->engine, &request, &run->confinement, err) < 0)
+        return error_result(err);
+    run->table_cells = engine_table(run->confinement).count;
+    run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
+    return run_has_ended(run) || resume(run, err) == 0 || run_has_ended(run) ? 0
+                                                                             : error_result(err);
 }
 
 /* A sandbox whose policy cannot be vouched for is ended. */
@@ -45,18 +93,21 @@ static void take_over(struct daemon *daemon, const char *id)
     run->state->id = arena_strdup(&run->arena, id);
     run->state->user = RECORD_NEW(&run->arena, Identity, identity);
     run->state_fd = openat(daemon->states_fd, id, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (cgroup_open(daemon->cgroups, run->state->id, &run->cgroup, &err) < 0 ||
-        !cgroup_is_populated(&run->cgroup)) {
-        run_end(run);
-    } else if (adopt(run, &err) < 0) {
-        daemon_say("ending sandbox %s, which cannot be adopted: %s", id, err.text);
-        run_await_kill(run); /* it must be gone before its table is */
-        run_end(run);
-    } else {
-        daemon_say("adopted sandbox %s", id);
+    run->has_started = load(run, &err) == 0;
+    run->was_adopted = true;
+    find_cgroup(run);
+    if (run->has_started && adopt(run, &err) == 0) {
+        if (!run_has_ended(run))
+            daemon_say("adopted sandbox %s", id);
         run->phase = RUN_RUNNING;
-        run->has_started = true;
+        return;
     }
+    if (cgroup_is_populated(&run->cgroup)) {
+        daemon_say("ending sandbox %s, which cannot be adopted: %s", id, err.text);
+        run->failure = arena_strdup(&run->arena, err.text);
+        run_await_kill(run); /* it must be gone before its table is */
+    }
+    run_end(run);
 }
 
 void run_adopt_all(struct daemon *daemon)
@@ -68,4 +119,8 @@ void run_adopt_all(struct daemon *daemon)
         if (entry->d_name[0] != '.')
             take_over(daemon, entry->d_name);
     engine_finish_adopting(daemon->engine);
+    for (struct run *run = daemon->runs, *next; run; run = next) {
+        next = run->next;
+        run_tick(run);
+    }
 }

@@ -1,14 +1,16 @@
 /* agent/daemon/run_end.c: end a sandbox, say how it ended, and leave nothing of it. */
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
 
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
+#include "sandbox/cgroup_limit.h"
 #include "sandbox/record.h"
 
-enum { FIRST_RETRY_US = 100, LAST_RETRY_US = 100000, MIB = 1 << 20 };
+enum { FIRST_RETRY_US = 100, LAST_RETRY_US = 100000, MIB = 1 << 20, WALK_FDS = 4 };
 
 static const char *const endings[] = {
     [EXITED__HOW__EXITED] = "exited",
@@ -40,6 +42,8 @@ static void discard(struct run *run)
         run->client->run = NULL;
     stop_watching(run);
     run_resolver_close(&run->resolver);
+    run_docker_close(run);
+    site_close(&run->site);
     run->provider->release(&run->box);
     cgroup_close(&run->cgroup);
     scope_close(&run->seccomp_fd);
@@ -50,22 +54,35 @@ static void discard(struct run *run)
     free(run);
 }
 
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
+{
+    (void)st;
+    (void)type;
+    (void)where;
+    remove(path);
+    return 0;
+}
+
 static void remove_state(struct run *run)
 {
-    if (run->state_fd < 0)
-        return;
-    unlinkat(run->state_fd, RUN_STATE_FILE, 0);
-    unlinkat(run->state_fd, RUN_STATE_FILE ".new", 0);
-    unlinkat(run->state_fd, RUN_DENIALS_FILE, 0);
-    unlinkat(run->daemon->states_fd, run->state->id, AT_REMOVEDIR);
+    if (run->state_fd >= 0)
+        nftw(arena_printf(&run->arena, "%s/" RUN_STATES_DIR "/%s", run->daemon->layout.run_dir,
+                          run->state->id),
+             remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS);
+}
+
+void run_count_limit_hits(struct run *run)
+{
+    for (enum cgroup_controller i = CGROUP_MEMORY;
+         run->has_started && run->cgroup.home && i <= CGROUP_PIDS; i++)
+        if (cgroup_limit_of(run->state->regime->resources, i))
+            run->limit_hits[i] = run->limit_hits[i] ?: cgroup_limit_hits(&run->cgroup, i);
 }
 
 static void add_limits(struct run *run, Finished *finished)
 {
     const Resources *resources = run->state->regime->resources;
-    const uint64_t killed =
-        resources->memory_bytes ? cgroup_limit_hits(&run->cgroup, CGROUP_MEMORY) : 0;
-    const uint64_t refused = resources->pids ? cgroup_limit_hits(&run->cgroup, CGROUP_PIDS) : 0;
+    const uint64_t killed = run->limit_hits[CGROUP_MEMORY], refused = run->limit_hits[CGROUP_PIDS];
     struct arena *arena = &run->arena;
 
     if (killed)
@@ -91,10 +108,57 @@ static Exited *presume_exit(struct run *run)
 
     exited->how = run->was_overdue ? EXITED__HOW__TIMED_OUT : EXITED__HOW__SIGNALED;
     exited->status = run->was_overdue ? INIT_STATUS_TIMEOUT : INIT_STATUS_SIGNAL + SIGKILL;
-    exited->text = arena_strdup(
-        &run->arena, run->was_overdue ? "the timeout ended the command"
+    exited->text =
+        arena_strdup(&run->arena, run->was_overdue ? "the timeout ended the command"
+                                  : run->state->foreign
+                                      ? "the container was killed: by docker kill, for want of "
+                                        "memory, or because dockerd stopped or restarted"
                                       : "the sandbox's init was killed, and the command with it");
     return exited;
+}
+
+/* For a sandbox with no init of ours to hear from. */
+static const char *ending_seen(const struct run *run)
+{
+    if (run->was_detached)
+        return "detached";
+    if (run->was_overdue || run->failure)
+        return endings[run->was_overdue ? EXITED__HOW__TIMED_OUT : EXITED__HOW__FAILED];
+    return run_is_attached(run) ? "target-ended" : "unobserved";
+}
+
+static void emit_end(struct run *run, const Exited *exited)
+{
+    struct audit_event event = { .kind = EVENT_LIFECYCLE, .op = "end", .count = 1 };
+
+    if (exited) {
+        event.has_status = true;
+        event.status = exited->status;
+        event.reason = (size_t)exited->how < COUNT_OF(endings) ? endings[exited->how] : NULL;
+    } else {
+        event.reason = ending_seen(run);
+        event.detail = run->failure;
+    }
+    run_emit_unsent(run);
+    run_emit(run, event);
+}
+
+static void refuse(struct run *run)
+{
+    const Foreign *foreign = run->state->foreign;
+    const char *text = run->failure
+                           ?: run->exited ? run->exited->text
+                          : run->client ? "the sandbox's init was killed before the command started"
+                                        : "whoever asked for it went away";
+
+    if (foreign && foreign->kind == FOREIGN__KIND__HOOK)
+        run_emit(run, (struct audit_event){ .kind = EVENT_LIFECYCLE,
+                                            .op = "refuse",
+                                            .rule = foreign->rule,
+                                            .count = 1,
+                                            .detail = text });
+    if (run->client)
+        client_refuse(run->client, text);
 }
 
 static void finish(struct run *run)
@@ -102,30 +166,24 @@ static void finish(struct run *run)
     Finished finished = FINISHED__INIT;
 
     engine_release(run->daemon->engine, run->confinement);
-    if (run->has_started) {
+    if (run->has_started && !run_is_attached(run) && !run->was_adopted) {
         finished.exited = run->exited ?: presume_exit(run);
+        run_count_limit_hits(run);
         add_limits(run, &finished);
-        run_emit_unsent(run);
-        run_emit(run,
-                 (struct audit_event){ .kind = EVENT_LIFECYCLE,
-                                       .op = "end",
-                                       .count = 1,
-                                       .has_status = true,
-                                       .status = finished.exited->status,
-                                       .reason = (size_t)finished.exited->how < COUNT_OF(endings)
-                                                     ? endings[finished.exited->how]
-                                                     : NULL });
     }
-    cgroup_remove(&run->cgroup);
+    if (run->docker.left)
+        ARENA_APPEND(&run->arena, finished.limits, finished.n_limits, (char *)run->docker.left);
+    if (run->has_started)
+        emit_end(run, finished.exited);
+    if (run->state->foreign)
+        cgroup_restore(&run->cgroup, run->state->foreign);
+    else
+        cgroup_remove(&run->cgroup);
     remove_state(run);
-    if (run->client && run->has_started)
-        client_dismiss(run->client, CHANNEL_MESSAGE(FINISHED, finished, &finished));
+    if (!run->has_started)
+        refuse(run);
     else if (run->client)
-        client_refuse(run->client,
-                      run->failure
-                          ?: run->exited
-                             ? run->exited->text
-                             : "the sandbox's init was killed before the command started");
+        client_dismiss(run->client, CHANNEL_MESSAGE(FINISHED, finished, &finished));
     discard(run);
 }
 
@@ -136,14 +194,14 @@ static void on_retry(int fd, short what, void *context)
     run_end(context);
 }
 
-/* The policy is lifted only from an empty cgroup. */
+/* The policy is lifted only from an empty cgroup, or one that it was attached to. */
 void run_end(struct run *run)
 {
     run->phase = RUN_ENDING;
     stop_watching(run);
-    if (cgroup_is_populated(&run->cgroup)) {
+    if (!run_is_attached(run) && cgroup_is_populated(&run->cgroup)) {
         cgroup_kill(&run->cgroup);
-    } else if (run_resolver_finish(run)) {
+    } else if (run_resolver_finish(run) && run_docker_finish(run)) {
         finish(run);
         return;
     }
@@ -160,6 +218,26 @@ void run_fail(struct run *run, const char *text)
     run_end(run);
 }
 
+bool run_has_ended(const struct run *run)
+{
+    const bool awaits_process = run->state->foreign && run->state->foreign->awaits_process &&
+                                faccessat(run->cgroup.fd, "cgroup.procs", F_OK, 0) == 0;
+
+    return !awaits_process && !cgroup_is_populated(&run->cgroup);
+}
+
+static void note_first_process(struct run *run)
+{
+    Foreign *foreign = run->state->foreign;
+    struct error err;
+
+    if (!foreign || !foreign->awaits_process || !cgroup_is_populated(&run->cgroup))
+        return;
+    foreign->awaits_process = false;
+    if (record_save(run->state_fd, RUN_STATE_FILE, &run->state->base, &err) < 0)
+        daemon_say("sandbox %s: %s", run->state->id, err.text);
+}
+
 void run_tick(struct run *run)
 {
     if (run->phase != RUN_RUNNING)
@@ -171,8 +249,9 @@ void run_tick(struct run *run)
         run->was_overdue = true;
         cgroup_kill(&run->cgroup);
     }
-    /* An adopted sandbox's init is no child of ours, and has no line to us. */
-    if (run->box.init_pidfd < 0 && !cgroup_is_populated(&run->cgroup))
+    note_first_process(run);
+    /* What was adopted or attached to has no line to us. */
+    if (run->box.init_pidfd < 0 && run_has_ended(run))
         run_end(run);
 }
 
@@ -188,10 +267,14 @@ void run_await_kill(struct run *run)
 
 void run_leave(struct run *run)
 {
-    if (run->phase != RUN_RUNNING)
+    const bool is_running = run->phase == RUN_RUNNING;
+
+    if (!is_running && !run_is_attached(run))
         run_await_kill(run);
-    run->failure = run->failure ?: "picketd is stopping";
-    if (cgroup_is_populated(&run->cgroup))
+    if (!run->has_started)
+        run->failure = run->failure ?: "picketd is stopping";
+    if (run_is_attached(run) ? is_running && !run_has_ended(run)
+                             : cgroup_is_populated(&run->cgroup))
         discard(run);
     else
         finish(run);

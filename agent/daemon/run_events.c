@@ -6,14 +6,16 @@
 #include "agent/daemon/run.h"
 #include "audit/denial.h"
 #include "audit/recent.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
 #include "engine/inference.h"
 #include "engine/openings.h"
 #include "engine/seccomp.h"
 #include "sandbox/identity.h"
+#include "sandbox/process.h"
 
-enum { MAX_STATUS_FILE = 1 << 20 };
+enum { MAX_CGROUP_FILE = 1 << 20 };
 
 const char *run_engine_name(const struct run *run)
 {
@@ -22,40 +24,68 @@ const char *run_engine_name(const struct run *run)
         ->name;
 }
 
-static void deliver(struct run *run, struct audit_event *event)
+static const char *unless_empty(const char *text)
 {
-    SCOPED(arena_release) struct arena arena = { 0 };
+    return text[0] ? text : NULL;
+}
+
+/* The client of an attach or a detach waits for one reply. */
+static struct client *reader_of(const struct run *run)
+{
+    return run_is_attached(run) ? NULL : run->client;
+}
+
+static void describe_sandbox(const struct run *run, struct audit_event *event)
+{
     const SandboxState *state = run->state;
-    EventLine line = EVENT_LINE__INIT;
+    const Container *container = state->foreign ? state->foreign->container : NULL;
 
     event->sandbox = state->id;
+    event->sandbox_name = unless_empty(state->name);
     event->has_owner = true;
     event->owner = state->user->uid;
-    event->sandbox_name = state->name[0] ? state->name : NULL;
-    event->policy = state->regime->policy;
-    event->policy_sha256 = state->regime->policy_sha256;
-    event->engine = run_engine_name(run);
-    line.json = journal_append(&arena, run->daemon, event);
-    if (event->verdict == EVENT_DENIED)
-        recent_append(run->denials_fd, line.json);
-    if (run->client)
-        client_send(run->client, CHANNEL_MESSAGE(EVENT, event, &line));
+    if (container)
+        event->container = (struct event_container){ container->id, unless_empty(container->name),
+                                                     unless_empty(container->image) };
+    if (state->regime) {
+        event->policy = state->regime->policy;
+        event->policy_sha256 = state->regime->policy_sha256;
+        event->engine = run_engine_name(run);
+    }
 }
 
 void run_emit(struct run *run, struct audit_event event)
 {
-    if (run->client && event.kind != EVENT_LIFECYCLE && client_is_behind(run->client))
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct client *reader = reader_of(run);
+    EventLine line = EVENT_LINE__INIT;
+
+    describe_sandbox(run, &event);
+    line.json = journal_append(&arena, run->daemon, &event);
+    if (event.verdict == EVENT_DENIED && run->denials_fd >= 0)
+        recent_append(run->denials_fd, line.json);
+    if (reader && event.kind != EVENT_LIFECYCLE && client_is_behind(reader))
         run->unsent_count += event.count;
-    else
-        deliver(run, &event);
+    else if (reader)
+        client_send(reader, CHANNEL_MESSAGE(EVENT, event, &line));
 }
 
+/* The log has them, so this is the client's alone. */
 void run_emit_unsent(struct run *run)
 {
-    if (run->unsent_count > 0)
-        deliver(run, &(struct audit_event){ .kind = EVENT_LOSS,
-                                            .reason = "slow-reader",
-                                            .count = MOVE(run->unsent_count, 0) });
+    SCOPED(arena_release) struct arena arena = { 0 };
+    EventLine line = EVENT_LINE__INIT;
+    struct audit_event event = { .time_ns = clock_ns(CLOCK_REALTIME),
+                                 .host = run->daemon->host,
+                                 .kind = EVENT_LOSS,
+                                 .reason = "slow-reader",
+                                 .count = MOVE(run->unsent_count, 0) };
+
+    if (event.count == 0 || !reader_of(run))
+        return;
+    describe_sandbox(run, &event);
+    line.json = event_to_json(&arena, &event);
+    client_send(run->client, CHANNEL_MESSAGE(EVENT, event, &line));
 }
 
 void run_describe_rule(const struct run *run, uint32_t number, struct audit_event *event)
@@ -70,11 +100,13 @@ void run_describe_rule(const struct run *run, uint32_t number, struct audit_even
 
 static bool is_real_denial(struct arena *arena, const struct run *run, struct engine_denial *denial)
 {
-    SCOPED(scope_close) const int host_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    /* Behind a container's masks there is nothing of the host's. */
+    SCOPED(scope_close)
+    const int host_root_fd = run->state->foreign ? -1 : open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     const struct inference_view view = { engine_table(run->confinement), run->box.root_fd,
-                                         host_root_fd };
+                                         run->state->foreign ? run->box.root_fd : host_root_fd };
 
-    identity_borrow(run->state->user);
+    identity_borrow(run_user(run));
 
     const bool is_denial = inference_judge(arena, &view, denial);
 
@@ -115,30 +147,25 @@ static void on_loss(void *owner, uint64_t count)
 
 const struct engine_listener run_listener = { on_denial, on_loss };
 
-static uint32_t status_field(const char *status, const char *name)
-{
-    const char *line = strstr(status, name);
-
-    return line ? (uint32_t)strtoul(line + strlen(name), NULL, 0) : 0;
-}
-
 void run_describe_thread(struct arena *arena, const struct run *run, uint32_t thread,
                          struct audit_event *event)
 {
-    SCOPED(scope_close)
-    const int fd = open(arena_printf(arena, "/proc/%u", thread), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    char *cgroups = NULL, *status = NULL, *exe = arena_alloc(arena, PATH_MAX);
+    SCOPED(scope_close) const int fd = process_open((int)thread);
+    const char *mark = arena_printf(arena, "/%s", run->cgroup.name ?: run->state->id);
+    const char *status = process_status(arena, fd);
+    char *cgroups = NULL, *exe = arena_alloc(arena, PATH_MAX);
 
-    event->has_uid = true;
-    event->uid = run->state->user->uid;
+    event->has_uid = !run_is_attached(run);
+    event->uid = run_user(run)->uid;
     event->pid = thread;
     /* If it did not wait, its number may be a stranger's by now. */
-    if (file_read(arena, fd, "cgroup", MAX_STATUS_FILE, &cgroups, NULL) < 0 ||
-        !strstr(cgroups, run->state->id) ||
-        file_read(arena, fd, "status", MAX_STATUS_FILE, &status, NULL) < 0)
+    if (file_read(arena, fd, "cgroup", MAX_CGROUP_FILE, &cgroups, NULL) < 0 ||
+        !strstr(cgroups, mark) || !status[0])
         return;
-    event->pid = status_field(status, "\nTgid:");
-    event->ppid = status_field(status, "\nPPid:");
+    event->pid = process_number(status, "Tgid");
+    event->ppid = process_number(status, "PPid");
+    event->has_uid = true;
+    event->uid = process_number(status, "Uid");
     if (readlinkat(fd, "exe", exe, PATH_MAX - 1) > 0)
         event->exe = exe;
 }

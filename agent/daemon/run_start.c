@@ -6,6 +6,7 @@
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
+#include "sandbox/cgroup_limit.h"
 #include "sandbox/record.h"
 
 enum { DENIALS_MODE = 0444 };
@@ -18,6 +19,38 @@ static void on_exit_seen(int fd, short what, void *context)
     (void)fd;
     (void)what;
     run_end(context);
+}
+
+static const char *provider_name(const struct run *run)
+{
+    if (!run_is_attached(run))
+        return run->provider->name;
+    return run->state->foreign->kind == FOREIGN__KIND__HOOK ? "hook" : "attach";
+}
+
+static void emit_start(struct run *run)
+{
+    const Compiled *compiled = run->compiled;
+    const Foreign *attached = run_is_attached(run) ? run->state->foreign : NULL;
+
+    run_emit(
+        run,
+        (struct audit_event){
+            .kind = EVENT_LIFECYCLE,
+            .op = "start",
+            .target = attached ? attached->directory : NULL,
+            .rule = attached && attached->rule[0] ? attached->rule : NULL,
+            .count = 1,
+            .pid = (uint32_t)run->client->peer.pid,
+            .has_uid = true,
+            .uid = run_user(run)->uid,
+            .argv = { (const char *const *)compiled->logged_argv, compiled->n_logged_argv },
+            .provider = provider_name(run),
+            .workspace = attached ? compiled->workspace : run->spec->workspace,
+            .weaker = { (const char *const *)compiled->weaker_names, compiled->n_weaker_names },
+            .standing_limits = { (const char *const *)compiled->standing_limits,
+                                 compiled->n_standing_limits },
+        });
 }
 
 static void announce(struct run *run)
@@ -33,32 +66,30 @@ static void announce(struct run *run)
     started.n_standing_limits = compiled->n_standing_limits;
     started.warnings = compiled->warnings;
     started.n_warnings = compiled->n_warnings;
-    client_send(run->client, CHANNEL_MESSAGE(STARTED, started, &started));
-    run_emit(
-        run,
-        (struct audit_event){
-            .kind = EVENT_LIFECYCLE,
-            .op = "start",
-            .count = 1,
-            .pid = (uint32_t)run->client->peer.pid,
-            .has_uid = true,
-            .uid = run->state->user->uid,
-            .argv = { (const char *const *)compiled->logged_argv, compiled->n_logged_argv },
-            .workspace = run->spec->workspace,
-            .weaker = { (const char *const *)compiled->weaker_names, compiled->n_weaker_names },
-            .standing_limits = { (const char *const *)compiled->standing_limits,
-                                 compiled->n_standing_limits },
-        });
+    started.workspace = compiled->workspace;
+    started.home = compiled->home;
+    started.policy = run->state->regime->policy;
+    if (run_is_attached(run)) {
+        emit_start(run);
+        client_dismiss(MOVE(run->client, NULL), CHANNEL_MESSAGE(STARTED, started, &started));
+    } else {
+        client_send(run->client, CHANNEL_MESSAGE(STARTED, started, &started));
+        emit_start(run);
+    }
 }
 
 static int confine(struct run *run, struct error *err)
 {
     const Compiled *compiled = run->compiled;
+    const Foreign *foreign = run->state->foreign;
     struct peer *peer = &run->client->peer;
     const bool is_lsm = run->state->regime->engine == ENGINE_KIND__LSM;
     const struct engine_request request = {
         .cgroup = run->cgroup.id,
-        .flags = (is_lsm ? SANDBOX_LSM : SANDBOX_INFERRED) |
+        .flags = (is_lsm                 ? SANDBOX_LSM
+                  : run_is_attached(run) ? 0
+                                         : SANDBOX_INFERRED) |
+                 (foreign && foreign->container ? SANDBOX_CONTAINER : 0) |
                  (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0),
         .table = { (const uint32_t *)compiled->table.data, run->table_cells },
         .listener = &run_listener,
@@ -67,21 +98,29 @@ static int confine(struct run *run, struct error *err)
 
     if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)
         return error_result(err);
+    if (foreign)
+        return run_cover_site(run, err);
     /* The client's files and not the sandbox's, in which resolv.conf may be the workload's own. */
     return run_resolver_open(run, MOVE(peer->mount_namespace_fd, -1),
                              MOVE(peer->network_namespace_fd, -1), err);
 }
 
-static int start(struct run *run, struct error *err)
+int run_start(struct run *run, struct error *err)
 {
-    const Resources *resources = run->state->regime->resources;
+    SandboxState *state = run->state;
+    const Resources *resources = state->regime->resources;
+    const bool is_attached = run_is_attached(run);
 
-    run->state->init_pid = run->box.init_pid;
+    state->init_pid = run->box.init_pid;
+    state->cgroup_id = run->cgroup.id;
     if (resources->timeout_ms)
-        run->state->deadline_ms = clock_monotonic_ms() + resources->timeout_ms + OVERDUE_MS;
-    if (cgroup_limit(&run->cgroup, resources, err) < 0 || confine(run, err) < 0 ||
-        record_save(run->state_fd, RUN_STATE_FILE, &run->state->base, err) < 0 ||
-        run->provider->start(&run->box, err) < 0)
+        state->deadline_ms =
+            clock_monotonic_ms() + resources->timeout_ms + (is_attached ? 0 : OVERDUE_MS);
+    if (confine(run, err) < 0 ||
+        (is_attached ? cgroup_tighten(&run->arena, &run->cgroup, resources, state->foreign, err)
+                     : cgroup_limit(&run->cgroup, resources, err)) < 0 ||
+        record_save(run->state_fd, RUN_STATE_FILE, &state->base, err) < 0 ||
+        (!is_attached && run->provider->start(&run->box, err) < 0))
         return error_result(err);
     run->phase = RUN_RUNNING;
     run->has_started = true;
@@ -92,6 +131,20 @@ static int start(struct run *run, struct error *err)
     run->compiled = NULL;
     arena_release(&run->launch_arena);
     return 0;
+}
+
+/* Docker removes the cgroup and the root as soon as the init leaves, which it does when we hang up.
+ * Whoever lets go of that root last waits for the disk. */
+static void let_container_go(struct run *run)
+{
+    run_count_limit_hits(run);
+    if (run->confinement)
+        engine_drain(run->daemon->engine, run->confinement);
+    site_close(&run->site);
+    scope_close(&run->box.root_fd);
+    scope_close(&run->box.namespace_fd);
+    run->box.root_fd = run->box.namespace_fd = -1;
+    channel_close(&run->box.init);
 }
 
 static void on_init_message(int fd, short what, void *context)
@@ -107,7 +160,7 @@ static void on_init_message(int fd, short what, void *context)
         return;
     if (result == 0 && message->body_case == MESSAGE__BODY_READY && run->phase == RUN_PREPARING) {
         run->seccomp_fd = channel_take_fd(&run->box.init, 0);
-        if (start(run, &err) < 0)
+        if (run_start(run, &err) < 0)
             run_fail(run, err.text);
         return;
     }
@@ -115,21 +168,30 @@ static void on_init_message(int fd, short what, void *context)
         run->exited = message->exited;
     /* Its last word has been heard, or there will be none. */
     daemon_unwatch(&run->on_message);
+    if (run->state->foreign)
+        let_container_go(run);
     run->on_exit = daemon_watch(run->daemon, run->box.init_pidfd, on_exit_seen, run);
 }
 
-static int make_state_dir(struct run *run, int *out_denials_mount, struct error *err)
+int run_make_state_dir(struct run *run, struct error *err)
 {
     const int states_fd = run->daemon->states_fd;
 
-    if (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
-        (run->state_fd = openat(states_fd, run->state->id, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
-            0 ||
-        (run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE,
-                                  O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DENIALS_MODE)) < 0 ||
-        (*out_denials_mount =
-             open_tree(run->state_fd, RUN_DENIALS_FILE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)) < 0)
+    if (run->state_fd < 0 && (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
+                              (run->state_fd = openat(states_fd, run->state->id,
+                                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0))
         return error_set(err, errno, "cannot make the sandbox's state in %s: %m",
+                         run->daemon->layout.run_dir);
+    return 0;
+}
+
+static int make_denials_file(struct run *run, int *out_mount, struct error *err)
+{
+    if ((run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE,
+                                  O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DENIALS_MODE)) < 0 ||
+        (*out_mount =
+             open_tree(run->state_fd, RUN_DENIALS_FILE, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)) < 0)
+        return error_set(err, errno, "cannot make the sandbox's file of denials in %s: %m",
                          run->daemon->layout.run_dir);
     return 0;
 }
@@ -139,7 +201,7 @@ static int describe_launch(struct run *run, Launch *launch, struct error *err)
     const bool no_memfd =
         run->compiled->exec_listed && run->state->regime->engine != ENGINE_KIND__LSM;
 
-    launch->user = run->state->user;
+    launch->user = run_user(run);
     launch->seccomp = no_memfd ? run->daemon->seccomp_no_memfd : run->daemon->seccomp;
     launch->terminal_fds = run->spec->terminal_fds;
     launch->umask = run->spec->umask;
@@ -163,12 +225,14 @@ int run_prepare(struct run *run, struct error *err)
 
     if (pins_fd < 0)
         return error_set(err, errno, "cannot open %s: %m", engine_pin_dir(run->daemon->engine));
-    if (describe_launch(run, &launch, err) < 0 || make_state_dir(run, &denials_mount, err) < 0 ||
-        cgroup_create(run->daemon->cgroups, run->state->id, run->state->regime->resources,
-                      &run->cgroup, err) < 0)
-        return error_result(err);
     order.launch = &launch;
     order.plan = run->compiled->plan;
+    if (describe_launch(run, &launch, err) < 0 || run_make_state_dir(run, err) < 0 ||
+        make_denials_file(run, &denials_mount, err) < 0 ||
+        (run->state->foreign ? run_docker_fit(run, &order, &denials_mount, err)
+                             : cgroup_create(run->daemon->cgroups, run->state->id,
+                                             run->state->regime->resources, &run->cgroup, err)) < 0)
+        return error_result(err);
 
     const struct provider_request request = {
         &order,

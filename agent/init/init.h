@@ -16,7 +16,22 @@ struct init {
     int ruleset_fd;  /* or -1 */
     int failure_fd;  /* where the command's process leaves an error if it cannot exec */
     pid_t command;
+    bool is_in_container;
 };
+
+/* Fails with the other side's own words if it says `exited`. */
+int init_expect(struct init *init, struct channel *channel, Message__BodyCase body, Message **out,
+                struct error *err);
+int init_say_ready(int fd, int attached_fd, struct error *err);
+
+/* A container's init has no capabilities, so another one makes its mounts from outside. */
+int container_fit(struct init *init, struct error *err);
+
+/* These are the one inside: it calls the supervisor; it takes the place that it is then given; and
+ * at the end it waits to be let go, so that its cgroup is still there to be read. */
+int container_greet(struct init *init, const char *own_path, struct error *err);
+int container_settle(struct init *init, int fitter_fd, struct error *err);
+void container_linger(const struct init *init);
 
 /* What every sandbox gets, whatever its plan. It needs root. */
 int system_mount(struct error *err);

@@ -11,10 +11,12 @@
 #include "base/scope.h"
 #include "protocol/init.h"
 
+static const int runtime_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTERM };
+
 struct watch {
     struct init *init;
     uint64_t deadline_ms; /* 0 for none */
-    bool has_timed_out, is_over;
+    bool has_timed_out, was_stopped, is_over;
     Exited exited;
 };
 
@@ -23,7 +25,11 @@ static void finish(struct watch *watch, Exited__How how, uint32_t status, const 
     watch->is_over = true;
     watch->exited.how = how;
     watch->exited.status = status;
-    watch->exited.text = arena_strdup(&watch->init->arena, text);
+    watch->exited.text =
+        arena_strdup(&watch->init->arena, watch->was_stopped && !text[0]
+                                              ? "the container was told to stop: by docker stop, "
+                                                "or because dockerd is stopping or restarting"
+                                              : text);
 }
 
 static void finish_timed_out(struct watch *watch)
@@ -62,6 +68,17 @@ static void reap(struct watch *watch)
             finish(watch, EXITED__HOW__SIGNALED, INIT_STATUS_SIGNAL + WTERMSIG(status), "");
         else
             finish(watch, EXITED__HOW__EXITED, WEXITSTATUS(status), "");
+    }
+}
+
+/* A runtime stops a container by signalling its pid 1. A sender outside has no pid in here. */
+static void hear_signal(struct watch *watch, const struct signalfd_siginfo *info)
+{
+    if (info->ssi_signo == SIGCHLD) {
+        reap(watch);
+    } else if (info->ssi_pid == 0 && info->ssi_code == SI_USER) {
+        watch->was_stopped |= info->ssi_signo == SIGTERM;
+        kill(watch->init->command, (int)info->ssi_signo);
     }
 }
 
@@ -119,23 +136,26 @@ Exited watch_command(struct init *init)
                                               ? clock_monotonic_ms() + init->plan->timeout_ms
                                               : 0 };
     struct signalfd_siginfo info;
-    sigset_t children;
+    sigset_t heard;
 
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
+    sigemptyset(&heard);
+    sigaddset(&heard, SIGCHLD);
+    for (size_t i = 0; init->is_in_container && i < COUNT_OF(runtime_signals); i++)
+        sigaddset(&heard, runtime_signals[i]);
+    sigprocmask(SIG_BLOCK, &heard, NULL);
 
-    SCOPED(scope_close) const int children_fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
+    SCOPED(scope_close) const int signals_fd = signalfd(-1, &heard, SFD_CLOEXEC | SFD_NONBLOCK);
 
     fcntl(init->client.fd, F_SETFL, O_NONBLOCK);
     while (!watch.is_over) {
-        struct pollfd sources[] = { { children_fd, POLLIN, 0 }, { init->client.fd, POLLIN, 0 } };
+        struct pollfd sources[] = { { signals_fd, POLLIN, 0 }, { init->client.fd, POLLIN, 0 } };
 
-        if (children_fd < 0 ||
+        if (signals_fd < 0 ||
             (poll(sources, COUNT_OF(sources), keep_time(&watch)) < 0 && errno != EINTR))
             finish(&watch, EXITED__HOW__FAILED, INIT_STATUS_FAILED,
                    "the sandbox's init could no longer watch the command");
-        if (sources[0].revents && read(children_fd, &info, sizeof(info)) > 0)
-            reap(&watch);
+        if (sources[0].revents && read(signals_fd, &info, sizeof(info)) > 0)
+            hear_signal(&watch, &info);
         if (sources[1].revents && !watch.is_over)
             hear_client(&watch);
     }

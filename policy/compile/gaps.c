@@ -68,7 +68,9 @@ static void survey_grant(struct survey *survey, const struct rule *rule, const c
                  "under landlock it grants only the matches that exist at the start");
     else if (is_missing(survey, prefix) && !can_be_created(survey, prefix) &&
              !policy_is_private(survey->compiled, prefix))
-        add_note(survey, rule->label, rule->kind == RULE_READ_WRITE || rule->kind == RULE_NET_ALLOW,
+        add_note(survey, rule->label,
+                 (rule->kind == RULE_READ_WRITE || rule->kind == RULE_NET_ALLOW) &&
+                     !policy_origin_is_preset(&survey->compiled->labels[rule->label].origin),
                  "under landlock it grants nothing, because it does not exist at the start; create "
                  "it first");
     else if (rule->kind == RULE_READ_WRITE && resolve_stat(survey->root_fd, prefix, &st) == 0 &&

@@ -96,6 +96,15 @@ static void add_precautions(struct draft *draft)
         add_precaution(draft, ".git", label);
 }
 
+struct policy_words policy_source_paths(struct arena *arena, const struct policy *policy)
+{
+    struct policy_words paths = { 0 };
+
+    for (size_t i = 0; i < policy->source_count; i++)
+        ARENA_APPEND(arena, paths.items, paths.count, policy->sources[i].path);
+    return paths;
+}
+
 void guards_add(struct draft *draft)
 {
     const struct policy *policy = draft->policy;
@@ -107,10 +116,11 @@ void guards_add(struct draft *draft)
         add_blocked(draft, &policy->blocked.items[i]);
     for (size_t i = 0; i < site->picket_dirs.count; i++)
         guard_picket_dir(draft, site->picket_dirs.items[i], state);
-    for (size_t i = 0; i < policy->source_count; i++)
-        guard(draft, RULE_LOCKED, policy->sources[i].path, source);
-    if (site->events_file)
-        guard(draft, RULE_LOCKED, site->events_file, draft_builtin_label(draft, "events-file"));
+    for (size_t i = 0; i < site->policy_files.count; i++)
+        guard(draft, RULE_LOCKED, site->policy_files.items[i], source);
+    for (size_t i = 0; i < site->events_files.count; i++)
+        guard(draft, RULE_LOCKED, site->events_files.items[i],
+              draft_builtin_label(draft, "events-file"));
     if (policy->has_base)
         add_precautions(draft);
 }

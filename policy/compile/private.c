@@ -62,6 +62,21 @@ static void add_private_dir(struct draft *draft, const char *path, uint32_t labe
     draft_add_literal(draft, RULE_READ_WRITE, path, label);
 }
 
+/* Nothing can be put in its place, so it is closed. But a container's /tmp is its own already. */
+static void stand_in(struct draft *draft, const struct policy_path *rule,
+                     const struct resolution *found, uint32_t label)
+{
+    if (!rule->origin.from_base) {
+        draft_add_literal(draft, RULE_NO_ACCESS, found->path, label);
+        draft_note(draft, label, true,
+                   "`private` cannot be attached, so it neither empties nor grants %s; grant it if "
+                   "it may be used as it is",
+                   found->path);
+    } else if (draft->site->kind == COMPILE_SITE_CONTAINER) {
+        draft_add_literal(draft, RULE_READ_WRITE, found->path, label);
+    }
+}
+
 static int add_private(struct draft *draft, const struct policy_path *rule,
                        const struct resolution *found, struct error *err)
 {
@@ -72,6 +87,10 @@ static int add_private(struct draft *draft, const struct policy_path *rule,
     if (rule->origin.from_base &&
         (found->problem || planted || is_granted_itself(draft, found->path)))
         return 0;
+    if (draft->site->kind != COMPILE_SITE_BUILT) {
+        stand_in(draft, rule, found, label);
+        return 0;
+    }
     if (planted)
         error_describe(err, EINVAL,
                        "%s goes through the symlink %s, which lies where a sandbox can write; if "
@@ -209,6 +228,8 @@ int private_add(struct draft *draft, struct error *err)
 
     if (add_private_rules(draft, false, err) < 0)
         return error_result(err);
+    if (draft->site->kind != COMPILE_SITE_BUILT)
+        return 0;
     add_private_dir(draft, draft->site->inside_dir,
                     draft_builtin_label(draft, "sandbox-directory"));
     add_name_service_dirs(draft);

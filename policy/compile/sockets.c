@@ -37,7 +37,7 @@ static const char *device_pattern(struct draft *draft, const char *path)
     const char *inner = NULL;
 
     if (draft->mounts.count == 0)
-        draft->mounts = mounts_read(draft->arena, draft->site->root_fd);
+        draft->mounts = mounts_of_site(draft->arena, draft->site);
 
     const struct mounts_entry *mount = mounts_locate(draft->arena, &draft->mounts, path, &inner);
 

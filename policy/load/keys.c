@@ -6,7 +6,9 @@
 #include "base/arena.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "policy/image.h"
 #include "policy/load/load.h"
+#include "policy/load/suggest.h"
 #include "policy/origin.h"
 #include "policy/quantity.h"
 #include "policy/shortfall.h"
@@ -70,32 +72,47 @@ static int read_accept_weaker(const struct schema_field *field, struct error *er
     return schema_each(field, read_shortfall, err);
 }
 
-/* For a key of which only the first choice is built. */
-static int expect_first(const struct schema_field *field, const struct policy_words *choices,
-                        struct error *err)
+/* For a key whose last choice is not built. */
+static int choose_built(const struct schema_field *field, const struct policy_words *choices,
+                        size_t *out, struct error *err)
 {
-    size_t index = 0;
+    const struct policy_words built = { choices->items, choices->count - 1 };
 
-    for (size_t i = 1; i < choices->count; i++)
-        if (strcmp(field->value->text, choices->items[i]) == 0)
-            return origin_fail(&field->value->origin, err,
-                               "this version of Picket does not support '%s: %s'; use %s",
-                               field->name, choices->items[i], choices->items[0]);
-    return schema_choose(field, &(struct policy_words){ choices->items, 1 }, &index, err);
+    if (strcmp(field->value->text, choices->items[built.count]) == 0)
+        return origin_fail(&field->value->origin, err,
+                           "this version of Picket does not support '%s: %s'; use %s", field->name,
+                           field->value->text, suggest_list(field->arena, &built));
+    return schema_choose(field, &built, out, err);
 }
 
 static int read_mode(const struct schema_field *field, struct error *err)
 {
     static const char *const modes[] = { "enforce", "audit" };
+    size_t mode = 0;
 
-    return expect_first(field, WORDS(modes), err);
+    return choose_built(field, WORDS(modes), &mode, err);
 }
 
 static int read_provider(const struct schema_field *field, struct error *err)
 {
     static const char *const providers[] = { "local", "docker", "vm" };
+    size_t index = 0;
 
-    return expect_first(field, WORDS(providers), err);
+    if (choose_built(field, WORDS(providers), &index, err) < 0)
+        return error_result(err);
+    load_add_setting(field, (struct setting){ .slot = SETTING_PROVIDER,
+                                              .number = POLICY_PROVIDER_LOCAL + index });
+    return 0;
+}
+
+static int read_image(const struct schema_field *field, struct error *err)
+{
+    if (schema_expect_text(field, err) < 0)
+        return error_result(err);
+    if (image_check_name(field->value->text, err) < 0)
+        return origin_blame(&field->value->origin, err);
+    load_add_setting(field, (struct setting){ .slot = SETTING_IMAGE, .text = field->value->text });
+    return 0;
 }
 
 static int read_engine(const struct schema_field *field, struct error *err)
@@ -144,7 +161,7 @@ static int read_resource(const struct schema_field *field, struct error *err)
 static const struct schema_key keys_of_isolation[] = {
     { "provider", .read = read_provider },
     { "engine", .read = read_engine },
-    { .name = "image" },
+    { "image", .read = read_image },
     { .name = "runtime" },
     { 0 },
 };

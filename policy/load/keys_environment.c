@@ -82,7 +82,7 @@ static int read_value(const struct schema_field *field, const char *name, struct
     if (strlen(variable) > MAX_VARIABLE_BYTES)
         return origin_fail(&node->origin, err,
                            "%s passes the limit of 128 KiB; put the value in a file", field->name);
-    load_add_setting(field, (struct setting){ .slot = SETTING_VARIABLE, .variable = variable });
+    load_add_setting(field, (struct setting){ .slot = SETTING_VARIABLE, .text = variable });
     return 0;
 }
 

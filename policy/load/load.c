@@ -103,7 +103,7 @@ static int get_extended(const struct schema_field *entry, struct policy_source *
             "the policy passes the limit of %d entries in extends; name each file once",
             LOAD_MAX_EXTENDS);
     if (spelling_check(written, err) < 0 ||
-        expand_text(&file->load->expander, written, EXPAND_FILE, &written, err) < 0 ||
+        expand_text(&file->load->extends_expander, written, EXPAND_FILE, &written, err) < 0 ||
         source_get(&file->load->sources, &file->source, written, out, err) < 0)
         return origin_blame(&entry->value->origin, err);
     return 0;
@@ -162,20 +162,20 @@ static int grant_paths(struct arena *arena, const char *directory, const char *f
     return 0;
 }
 
-static int grant_nets(struct arena *arena, const struct policy_request *request,
+static int grant_nets(struct arena *arena, const char *directory, const struct policy_words *texts,
                       struct policy_nets *list, struct error *err)
 {
     const struct policy_origin origin = { .file = "--allow-net" };
 
-    for (size_t i = 0; i < request->allow_net.count; i++) {
+    for (size_t i = 0; i < texts->count; i++) {
         struct policy_net net = { 0 };
         struct policy_path path = { 0 };
         const char *rest = NULL;
 
-        if (net_entry_parse(arena, request->allow_net.items[i], &net, err) < 0)
+        if (net_entry_parse(arena, texts->items[i], &net, err) < 0)
             return origin_blame(&origin, err);
         if (net.kind == POLICY_NET_UNIX && net.name[0] != '@') {
-            if (path_entry_from_literal(arena, request->directory, net.name, &path, err) < 0)
+            if (path_entry_from_literal(arena, directory, net.name, &path, err) < 0)
                 return origin_blame(&origin, err);
             pattern_split(arena, path.pattern, &net.name, &rest);
         }
@@ -212,12 +212,12 @@ static int assemble(struct load *load, const struct policy_request *request, str
         setting_settle(arena, &load->settings, load->extended, policy, err) < 0)
         return error_result(err);
     if (!load->has_filesystem)
-        grant_workspace(arena, request->workspace, &policy->read_write);
-    if (grant_paths(arena, request->directory, "--allow-read", &request->allow_read,
+        grant_workspace(arena, load->view.workspace, &policy->read_write);
+    if (grant_paths(arena, load->view.directory, "--allow-read", &request->allow_read,
                     &policy->read_only, err) < 0 ||
-        grant_paths(arena, request->directory, "--allow-write", &request->allow_write,
+        grant_paths(arena, load->view.directory, "--allow-write", &request->allow_write,
                     &policy->read_write, err) < 0 ||
-        grant_nets(arena, request, &policy->net_allow, err) < 0)
+        grant_nets(arena, load->view.directory, &request->allow_net, &policy->net_allow, err) < 0)
         return error_result(err);
     return policy->has_base ? read_top(load, PRESET_BASE, err) : 0;
 }
@@ -225,13 +225,15 @@ static int assemble(struct load *load, const struct policy_request *request, str
 int policy_load(struct arena *arena, const struct policy_request *request, struct policy *out,
                 struct error *err)
 {
+    const struct policy_view own = { request->directory, request->workspace, request->environment };
+    const struct policy_view *view = request->view ?: &own;
     struct load load = {
         .arena = arena,
         .policy = { .name = name_after_file(arena, request->file), .has_base = true },
         .sources = { .arena = arena, .request = request },
-        .expander = { .arena = arena,
-                      .workspace = request->workspace,
-                      .environment = request->environment },
+        .view = *view,
+        .expander = { arena, view->workspace, view->environment, 0 },
+        .extends_expander = { arena, own.workspace, own.environment, 0 },
     };
 
     /* A message quotes the file, which may come from a stranger. */

@@ -16,7 +16,8 @@ struct load {
     struct arena *arena;
     struct policy policy;
     struct source_set sources;
-    struct expander expander;
+    struct expander expander, extends_expander;
+    struct policy_view view;
     struct settings settings;
     size_t rule_count, extends_count;
     bool has_filesystem;

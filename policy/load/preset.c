@@ -11,11 +11,13 @@
 #include "policy/load/suggest.h"
 
 EMBED(preset_base_yaml, "policy/presets/base.yaml");
+EMBED(preset_container_yaml, "policy/presets/container.yaml");
 
 static const struct preset {
     const char *name, *text;
 } presets[PRESET_COUNT] = {
     { PRESET_BASE, preset_base_yaml },
+    { PRESET_PREFIX "container", preset_container_yaml },
 };
 
 int preset_find(struct arena *arena, const char *name, struct policy_source *out, struct error *err)

@@ -4,7 +4,7 @@
 
 #define PRESET_PREFIX "preset:"
 #define PRESET_BASE PRESET_PREFIX "base"
-#define PRESET_COUNT 1
+#define PRESET_COUNT 2
 
 /* `name` includes the prefix, and is the result's path too. The message has no position. */
 int preset_find(struct arena *arena, const char *name, struct policy_source *out,

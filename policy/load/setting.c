@@ -17,8 +17,7 @@ static int compare_settings(const void *left_item, const void *right_item)
 
 static bool agree(const struct setting *left, const struct setting *right)
 {
-    return left->variable ? strcmp(left->variable, right->variable) == 0
-                          : left->number == right->number;
+    return left->text ? strcmp(left->text, right->text) == 0 : left->number == right->number;
 }
 
 static void apply(struct arena *arena, const struct setting *setting, struct policy *policy)
@@ -29,6 +28,12 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
         break;
     case SETTING_ENGINE:
         policy->engine = (enum policy_engine)setting->number;
+        break;
+    case SETTING_PROVIDER:
+        policy->provider = (enum policy_provider)setting->number;
+        break;
+    case SETTING_IMAGE:
+        policy->image = setting->text;
         break;
     case SETTING_CPU:
         policy->resources.cpu_milli = (uint32_t)setting->number;
@@ -43,7 +48,7 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
         policy->resources.timeout_ms = setting->number;
         break;
     case SETTING_VARIABLE:
-        ARENA_APPEND(arena, policy->env_set.items, policy->env_set.count, setting->variable);
+        ARENA_APPEND(arena, policy->env_set.items, policy->env_set.count, setting->text);
         break;
     }
 }

@@ -5,6 +5,8 @@
 enum setting_slot {
     SETTING_BASE,
     SETTING_ENGINE,
+    SETTING_PROVIDER,
+    SETTING_IMAGE,
     SETTING_CPU,
     SETTING_MEMORY,
     SETTING_PIDS,
@@ -16,8 +18,8 @@ struct setting {
     enum setting_slot slot;
     const char *key; /* in full, such as resources.cpu or environment.set.CI */
     uint64_t number;
-    const char *variable; /* NAME=VALUE, or NULL */
-    uint64_t file_bit;    /* one bit for each file */
+    const char *text;  /* an image, NAME=VALUE, or NULL */
+    uint64_t file_bit; /* one bit for each file */
     struct policy_origin origin;
 };
 

@@ -63,7 +63,9 @@ def test_a_policy_that_is_no_file(picket, place, make):
     (["--allow-net", "192.0.2.10:0"], "port"),
     (["--name", "two words"], "two words"),
     (["--provider", "vm"], "--provider"),
-    (["--image", "any"], "--image"),
+    (["--image", "any", "--provider", "local"], "--image"),
+    (["--image", "two words"], "not an image"),
+    (["--provider", "docker"], "needs an image"),
     (["--mode", "audit"], "--mode"),
 ], ids=lambda value: value[0] if isinstance(value, list) else "")
 def test_a_bad_option(picket, options, word):

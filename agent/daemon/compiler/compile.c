@@ -1,9 +1,10 @@
 /* agent/daemon/compiler/compile.c: from a client's request to a table and a plan. */
-#include <fcntl.h>
+#include <resolv.h>
 #include <sodium.h>
 #include <string.h>
 
 #include "agent/daemon/compiler/compile.h"
+#include "agent/daemon/compiler/container.h"
 #include "agent/daemon/compiler/weaker.h"
 #include "agent/daemon/regime.h"
 #include "base/arena.h"
@@ -12,22 +13,23 @@
 #include "base/scope.h"
 #include "engine/plan.h"
 #include "policy/environment.h"
+#include "policy/resolve.h"
+#include "sandbox/container.h"
 #include "sandbox/layout.h"
 #include "sandbox/record.h"
 
 /* Masking "1" or "on" would garble a command line, and hide no secret. */
 enum { SHORTEST_SECRET = 4 };
+enum { MAX_RESOLV_CONF = 1 << 16 };
 
 #define WORDS(message, field)                                                                      \
     ((struct policy_words){ (const char **)(message)->field, (message)->n_##field })
 
-static int load(struct arena *arena, const SandboxSpec *spec, struct policy *out, struct error *err)
+static int load(struct arena *arena, const SandboxSpec *spec, const struct policy_view *view,
+                struct policy *out, struct error *err)
 {
     struct policy_source *sources = arena_alloc(arena, spec->n_sources * sizeof(*sources));
 
-    if (spec->n_argv == 0 || spec->directory[0] != '/' || spec->workspace[0] != '/' ||
-        (spec->events_file[0] && spec->events_file[0] != '/'))
-        return error_set(err, EINVAL, "the request needs a command, and absolute paths");
     for (size_t i = 0; i < spec->n_sources; i++) {
         const PolicySource *source = spec->sources[i];
 
@@ -41,6 +43,7 @@ static int load(struct arena *arena, const SandboxSpec *spec, struct policy *out
         .directory = spec->directory,
         .workspace = spec->workspace,
         .environment = WORDS(spec, environment),
+        .view = view,
         .allow_read = WORDS(spec, allow_read),
         .allow_write = WORDS(spec, allow_write),
         .allow_net = WORDS(spec, allow_net),
@@ -70,6 +73,29 @@ static int choose_engine(const CompileJob *job, const struct policy *policy, Eng
                          "the lsm engine was asked for, and does not work on this host: %s",
                          job->lsm_problem);
     *out = wants_landlock || job->lsm_problem[0] ? ENGINE_KIND__LANDLOCK : ENGINE_KIND__LSM;
+    return 0;
+}
+
+/* The image to run in, or NULL for the local provider. Naming an image and no provider asks for
+ * Docker. */
+static int choose_image(const SandboxSpec *spec, const struct policy *policy, const char **out,
+                        struct error *err)
+{
+    const bool flag_is_local = spec->provider == PROVIDER_KIND__LOCAL;
+    const bool is_docker =
+        spec->provider == PROVIDER_KIND__DOCKER || policy->provider == POLICY_PROVIDER_DOCKER ||
+        (policy->image && policy->provider == POLICY_PROVIDER_ANY && !flag_is_local);
+
+    if (is_docker && flag_is_local)
+        return error_set(
+            err, EINVAL,
+            "the policy says isolation.provider: docker, which --provider local cannot "
+            "lower; leave the flag out");
+    *out = !is_docker ? NULL : spec->image[0] ? spec->image : policy->image;
+    if (is_docker && !*out)
+        return error_set(err, EINVAL,
+                         "the docker provider needs an image; pass --image IMAGE, or set "
+                         "isolation.image in the policy");
     return 0;
 }
 
@@ -103,6 +129,18 @@ static char *hash_policy(struct arena *arena, const SandboxSpec *spec, const str
                           sizeof(hash));
 }
 
+static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
+                               const struct policy *policy, bool is_docker)
+{
+    Resources *resources = RECORD_NEW(arena, Resources, resources);
+
+    resources->cpu_milli = policy->resources.cpu_milli;
+    resources->memory_bytes = policy->resources.memory_bytes;
+    resources->pids = policy->resources.pids ?: is_docker ? CONTAINER_USUAL_PIDS : 0;
+    resources->timeout_ms = spec->timeout_ms ?: policy->resources.timeout_ms;
+    return resources;
+}
+
 static Regime *describe(struct arena *arena, const SandboxSpec *spec, const struct policy *policy,
                         const struct compiled_policy *compiled)
 {
@@ -110,11 +148,6 @@ static Regime *describe(struct arena *arena, const SandboxSpec *spec, const stru
 
     regime->policy = (char *)policy->name;
     regime->policy_sha256 = hash_policy(arena, spec, policy);
-    regime->resources = RECORD_NEW(arena, Resources, resources);
-    regime->resources->cpu_milli = policy->resources.cpu_milli;
-    regime->resources->memory_bytes = policy->resources.memory_bytes;
-    regime->resources->pids = policy->resources.pids;
-    regime->resources->timeout_ms = spec->timeout_ms ?: policy->resources.timeout_ms;
     for (size_t i = 0; i < compiled->label_count; i++) {
         RuleLabel *label = RECORD_NEW(arena, RuleLabel, rule_label);
 
@@ -153,45 +186,109 @@ static char **masked_argv(struct arena *arena, const SandboxSpec *spec, const st
     return argv;
 }
 
-int compile_job(struct arena *arena, const CompileJob *job, Compiled *out, struct error *err)
+static struct compile_site site_of(struct arena *arena, const CompileJob *job,
+                                   const struct scene *scene, const struct policy_view *view,
+                                   const struct policy *policy)
+{
+    const Site *site = job->site;
+    const bool is_built = !site || site->kind == FOREIGN__KIND__DOCKER;
+
+    return (struct compile_site){
+        .root_fd = scene->root_fd,
+        .workspace = view->workspace,
+        .directory =
+            path_is_within(view->directory, view->workspace) ? view->directory : view->workspace,
+        .environment =
+            site && is_built ? container_environment(arena, job, policy) : view->environment,
+        .command = is_built       ? job->spec->argv[0]
+                   : site->n_argv ? site->argv[0]
+                                  : NULL,
+        .policy_files = scene->policy_files,
+        .events_files = scene->events_files,
+        .picket_dirs = scene->picket_dirs,
+        .inside_dir = LAYOUT_INSIDE,
+        .kind = is_built             ? COMPILE_SITE_BUILT
+                : site->is_container ? COMPILE_SITE_CONTAINER
+                                     : COMPILE_SITE_CGROUP,
+        .mounts = site ? &scene->mounts : NULL,
+    };
+}
+
+static int compile_policy(struct arena *arena, const CompileJob *job, const struct scene *scene,
+                          const struct policy_view *view, const struct policy *policy,
+                          EngineKind engine, Compiled *out, struct error *err)
 {
     const SandboxSpec *spec = job->spec;
-    SCOPED(scope_close) const int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const struct compile_site site = site_of(arena, job, scene, view, policy);
+    const bool is_docker = job->site && site.kind == COMPILE_SITE_BUILT;
     struct compiled_policy compiled;
-    struct policy policy;
-    EngineKind engine;
-    bool scan_fell_short = false;
+    const struct plan_request request = { policy,
+                                          &compiled,
+                                          &site,
+                                          job->sandbox,
+                                          engine == ENGINE_KIND__LANDLOCK,
+                                          scene->caller_root_fd,
+                                          is_docker
+                                              ? environment_get(&WORDS(spec, environment), "HOME")
+                                              : NULL };
+    struct weaker_facts facts = { .privilege = scene->privilege };
 
-    if (root_fd < 0)
-        return error_set(err, errno, "cannot open /: %m");
-    if (load(arena, spec, &policy, err) < 0 || choose_engine(job, &policy, &engine, err) < 0)
+    if (policy_compile(arena, policy, &site, &compiled, err) < 0)
         return error_result(err);
-
-    const struct compile_site site = {
-        .root_fd = root_fd,
-        .workspace = spec->workspace,
-        .directory =
-            path_is_within(spec->directory, spec->workspace) ? spec->directory : spec->workspace,
-        .environment = WORDS(spec, environment),
-        .command = spec->argv[0],
-        .events_file = spec->events_file[0] ? spec->events_file : NULL,
-        .picket_dirs = WORDS(job, picket_dirs),
-        .inside_dir = LAYOUT_INSIDE,
-    };
-    const struct plan_request request = { &policy, &compiled, &site, job->sandbox,
-                                          engine == ENGINE_KIND__LANDLOCK };
-
-    if (policy_compile(arena, &policy, &site, &compiled, err) < 0)
-        return error_result(err);
-    out->regime = describe(arena, spec, &policy, &compiled);
+    if (is_docker) {
+        container_keep_variables(arena, job->site, policy, &compiled.environment);
+        container_add_notes(arena, scene, policy, &compiled);
+    }
+    out->regime = describe(arena, spec, policy, &compiled);
     out->regime->engine = engine;
-    out->plan = plan_build(arena, &request, &scan_fell_short);
-    out->plan->argv = spec->argv;
-    out->plan->n_argv = out->n_logged_argv = spec->n_argv;
-    out->plan->timeout_ms = out->regime->resources->timeout_ms;
-    out->logged_argv = masked_argv(arena, spec, &policy);
+    out->regime->resources = resources_of(arena, spec, policy, is_docker);
     out->table = (ProtobufCBinaryData){ compiled.table.count * sizeof(uint32_t),
                                         (uint8_t *)compiled.table.cells };
     out->exec_listed = compiled.layer.exec_listed;
-    return weaker_settle(arena, job, &request, scan_fell_short, out, err);
+    out->workspace = (char *)site.workspace;
+    out->home = (char *)environment_get(&site.environment, "HOME");
+    if (job->site)
+        out->resolv_conf = resolve_read(arena, site.root_fd, _PATH_RESCONF, MAX_RESOLV_CONF);
+    if (site.kind == COMPILE_SITE_BUILT) {
+        out->plan = plan_build(arena, &request, &facts.scan_fell_short);
+        out->plan->argv = spec->argv;
+        out->plan->n_argv = out->n_logged_argv = spec->n_argv;
+        out->plan->timeout_ms = out->regime->resources->timeout_ms;
+        out->logged_argv = masked_argv(arena, spec, policy);
+    }
+    return weaker_settle(arena, job, &request, &facts, out, err);
+}
+
+int compile_job(struct arena *arena, const CompileJob *job, const struct scene *scene,
+                Compiled *out, struct error *err)
+{
+    const SandboxSpec *spec = job->spec;
+    const char *image = NULL;
+    struct policy policy;
+    EngineKind engine;
+
+    if ((spec->n_argv == 0 && !job->site) || spec->directory[0] != '/' ||
+        spec->workspace[0] != '/' || (spec->events_file[0] && spec->events_file[0] != '/'))
+        return error_set(err, EINVAL, "the request needs a command, and absolute paths");
+
+    struct policy_view view = job->site ? container_view(arena, job)
+                                        : (struct policy_view){ spec->directory, spec->workspace,
+                                                                WORDS(spec, environment) };
+
+    if (load(arena, spec, &view, &policy, err) < 0 ||
+        choose_engine(job, &policy, &engine, err) < 0 ||
+        (!job->site && choose_image(spec, &policy, &image, err) < 0))
+        return error_result(err);
+    if (job->site && !job->site->is_container && policy.provider == POLICY_PROVIDER_DOCKER)
+        return error_set(err, EINVAL,
+                         "the policy says isolation.provider: docker, and the target is no "
+                         "container; name a container, or remove that key");
+    if (!image)
+        return compile_policy(arena, job, scene, &view, &policy, engine, out, err);
+    view = container_view(arena, job);
+    if (load(arena, spec, &view, &policy, err) < 0)
+        return error_result(err);
+    out->container = container_shape(arena, job, &policy, image);
+    out->container->resources = resources_of(arena, spec, &policy, true);
+    return 0;
 }

@@ -1,4 +1,5 @@
 /* agent/daemon/compiler/main.c: become one user and read their policy, so that root never does. */
+#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -8,26 +9,41 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "sandbox/container.h"
 #include "sandbox/identity.h"
 #include "sandbox/layout.h"
 #include "sandbox/namespace.h"
 
 enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
 
-static int become_user(struct channel *channel, const Identity *user, struct error *err)
+enum job_fd { FD_MOUNTS, FD_NETWORK, FD_SITE_MOUNTS, FD_SITE_ROOT };
+
+/* What root attaches to is looked at whole, whoever owns its directories. */
+static int become_user(const CompileJob *job, struct error *err)
 {
-    SCOPED(scope_close)
-    const int mounts_fd = channel_take_fd(channel, 0), network_fd = channel_take_fd(channel, 1);
+    Identity nobody = IDENTITY__INIT;
+
+    nobody.uid = nobody.gid = CONTAINER_NOBODY;
+    if (job->site && job->site->kind != FOREIGN__KIND__DOCKER)
+        return identity_become(&nobody, 1ULL << CAP_DAC_READ_SEARCH, err);
+    return identity_become(job->site ? job->site->user : job->user, 0, err);
+}
+
+static int settle(struct arena *arena, const struct channel *channel, const CompileJob *job,
+                  struct scene *scene, struct error *err)
+{
+    const int *fds = channel->fds;
     const rlim_t memory = (rlim_t)MAX_MEMORY_MIB << 20;
 
-    if (namespace_enter(mounts_fd, network_fd) < 0)
+    if (namespace_enter(fds[FD_MOUNTS], fds[FD_NETWORK]) < 0)
         return error_set(err, errno, "cannot enter the caller's namespaces: %m");
     umask(0);
-    if (mkdir(LAYOUT_INSIDE, INSIDE_MODE) < 0 && errno != EEXIST)
+    if (!job->site && mkdir(LAYOUT_INSIDE, INSIDE_MODE) < 0 && errno != EEXIST)
         return error_set(err, errno, "cannot make the mount point " LAYOUT_INSIDE ": %m");
     setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_CPU_S, MAX_CPU_S });
     setrlimit(RLIMIT_DATA, &(struct rlimit){ memory, memory });
-    return identity_become(user, 0, err);
+    return scene_enter(arena, job, fds[FD_SITE_MOUNTS], fds[FD_SITE_ROOT], scene, err)
+               ?: become_user(job, err);
 }
 
 int main(void)
@@ -36,6 +52,7 @@ int main(void)
     struct channel channel = { .fd = CHILD_FD };
     Compiled compiled = COMPILED__INIT;
     ProtobufCMessage *job = NULL;
+    struct scene scene;
     struct error err, unheard;
 
     prctl(PR_SET_NAME, "picketd-compile");
@@ -43,8 +60,8 @@ int main(void)
     close_range(CHILD_FD + 1, ~0U, 0);
     if (channel_receive_as(&channel, &arena, &compile_job__descriptor, &job, &err) < 0)
         return EXIT_FAILURE;
-    if (become_user(&channel, ((CompileJob *)job)->user, &err) == 0 &&
-        compile_job(&arena, (CompileJob *)job, &compiled, &err) == 0 &&
+    if (settle(&arena, &channel, (CompileJob *)job, &scene, &err) == 0 &&
+        compile_job(&arena, (CompileJob *)job, &scene, &compiled, &err) == 0 &&
         channel_send_any(channel.fd, &compiled.base, NULL, 0, &err) == 0)
         return EXIT_SUCCESS;
     compiled = (Compiled)COMPILED__INIT;

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "sandbox/cgroup_home.h"
+#include "sandbox/cgroup_limit.h"
 
 enum { MAX_NAMED_RULES = 8, MAX_LINES = 100 };
 
@@ -23,22 +23,55 @@ static void add(struct arena *arena, struct compile_gaps *gaps, enum shortfall_k
                  (struct compile_shortfall){ kind, label });
 }
 
+static const struct compile_label *about(struct arena *arena, const char *rule, const char *written)
+{
+    const struct compile_label label = { .rule = rule, .written = written };
+
+    return arena_copy(arena, &label, sizeof(label));
+}
+
 static void drop_missing_limits(struct arena *arena, const CgroupHome *cgroups,
                                 Resources *resources, struct compile_gaps *gaps)
 {
-    const uint64_t limits[CGROUP_CONTROLLERS] = { resources->cpu_milli, resources->memory_bytes,
-                                                  resources->pids };
-
-    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
-        const struct compile_label label = { .rule = "resources",
-                                             .written = cgroup_controller_name(i) };
-
-        if (limits[i] && !cgroups->controllers[i][0])
-            add(arena, gaps, SHORTFALL_RESOURCE_LIMITS, arena_copy(arena, &label, sizeof(label)));
-    }
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
+        if (cgroup_limit_of(resources, i) && !cgroups->controllers[i][0])
+            add(arena, gaps, SHORTFALL_RESOURCE_LIMITS,
+                about(arena, "resources", cgroup_controller_name(i)));
     resources->cpu_milli *= cgroups->controllers[CGROUP_CPU][0] != '\0';
     resources->memory_bytes *= cgroups->controllers[CGROUP_MEMORY][0] != '\0';
     resources->pids *= cgroups->controllers[CGROUP_PIDS][0] != '\0';
+}
+
+static void warn(struct arena *arena, struct compile_gaps *gaps, const char *subject,
+                 const char *text)
+{
+    ARENA_APPEND(arena, gaps->notes, gaps->note_count,
+                 (struct compile_note){ { .file = subject }, text, true });
+}
+
+static void add_attach_gaps(struct arena *arena, const Site *site,
+                            const struct plan_request *request, const struct weaker_facts *facts,
+                            struct compile_gaps *gaps)
+{
+    const struct policy *policy = request->policy;
+    const char *privilege = site->privilege[0] ? site->privilege : facts->privilege;
+
+    if (request->landlock)
+        add(arena, gaps, SHORTFALL_ATTACH_FILES, NULL);
+    if (request->landlock && site->has_raw_sockets)
+        add(arena, gaps, SHORTFALL_RAW_SOCKETS, NULL);
+    if (privilege)
+        add(arena, gaps, SHORTFALL_PRIVILEGED_TARGET, about(arena, "the target", privilege));
+    if (policy->env_deny.count > 0)
+        add(arena, gaps, SHORTFALL_ATTACH_ENVIRONMENT,
+            about(arena, "environment.deny", policy->env_deny.items[0]));
+    if (policy->env_pass.count > 0 || policy->env_set.count > 0)
+        warn(arena, gaps, "environment",
+             "it cannot be attached, so the target keeps the variables that it was started with");
+    if (site->is_divided)
+        warn(arena, gaps, "the target",
+             "its processes are in several mount or network namespaces; links in rules are "
+             "resolved, and names can be looked up, only in those of the first");
 }
 
 static void refuse(struct arena *arena, struct refusal *refusal,
@@ -83,15 +116,19 @@ static void add_warnings(struct arena *arena, const struct compile_note *notes, 
 }
 
 int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_request *request,
-                  bool scan_fell_short, Compiled *out, struct error *err)
+                  const struct weaker_facts *facts, Compiled *out, struct error *err)
 {
     const struct compiled_policy *compiled = request->compiled;
-    struct compile_gaps gaps = request->landlock
+    const bool is_built = request->site->kind == COMPILE_SITE_BUILT;
+    const bool is_hook = !is_built && job->site->kind == FOREIGN__KIND__HOOK;
+    struct compile_gaps gaps = request->landlock && is_built
                                    ? policy_landlock_gaps(arena, request->site->root_fd, compiled)
                                    : (struct compile_gaps){ 0 };
     struct refusal refusal = { .rules = "", .names = "" };
 
-    if (scan_fell_short)
+    if (!is_built)
+        add_attach_gaps(arena, job->site, request, facts, &gaps);
+    if (facts->scan_fell_short)
         add(arena, &gaps, SHORTFALL_SCAN_LIMIT, NULL);
     drop_missing_limits(arena, job->cgroups, out->regime->resources, &gaps);
     for (const struct compile_shortfall *each = gaps.shortfalls;
@@ -113,9 +150,9 @@ int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_
         return 0;
     return error_set(
         err, ENOTSUP,
-        "this host cannot enforce the policy as written, so nothing was started:%s%s\nto run with "
-        "less, add accept_weaker: [%s] to the policy, or pass --best-effort",
-        refusal.rules,
+        "this host cannot enforce the policy as written, so nothing was %s:%s%s\nto run with "
+        "less, add accept_weaker: [%s] to the policy%s",
+        is_built || is_hook ? "started" : "attached", refusal.rules,
         refusal.count > MAX_NAMED_RULES ? "\n  and more; picket policy check lists them all" : "",
-        refusal.names);
+        refusal.names, is_hook ? "" : ", or pass --best-effort");
 }

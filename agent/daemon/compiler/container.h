@@ -1,0 +1,23 @@
+/* agent/daemon/compiler/container.h: what a policy needs of a container, and what it means in one.
+ */
+#pragma once
+#include "agent/daemon/compiler/scene.h"
+
+/* The workspace, directory and environment that the job's rules are read against. Before there is a
+ * container, its PATH and HOME are stand-ins. */
+struct policy_view container_view(struct arena *arena, const CompileJob *job);
+
+/* The caller's variables, less those that the container has and that the policy does not pass. */
+struct policy_words container_environment(struct arena *arena, const CompileJob *job,
+                                          const struct policy *policy);
+
+/* Adds the image's own variables, which need no rule. */
+void container_keep_variables(struct arena *arena, const Site *site, const struct policy *policy,
+                              struct policy_words *environment);
+
+ContainerShape *container_shape(struct arena *arena, const CompileJob *job,
+                                const struct policy *policy, const char *image);
+
+/* Warns of the rules that would mean more on the host. */
+void container_add_notes(struct arena *arena, const struct scene *scene,
+                         const struct policy *policy, struct compiled_policy *compiled);

@@ -1,0 +1,172 @@
+/* agent/daemon/run_attach.c: put what someone else starts under a policy, and release it. */
+#include "agent/daemon/run_attach.h"
+
+#include <string.h>
+
+#include "agent/daemon/run.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "sandbox/cgroup_foreign.h"
+#include "sandbox/container.h"
+#include "sandbox/match.h"
+#include "sandbox/record.h"
+
+enum { SHORT_ID_LENGTH = 12 };
+
+static int take_target(struct run *run, const Target *target, struct error *err)
+{
+    struct arena *arena = &run->launch_arena;
+    const char *directory = NULL;
+
+    if (target->container)
+        return cgroup_of_container(arena, target->pid, target->container->id, &directory, err)
+                   ?: run_take_site(run, directory, target->pid, target, err);
+    if (cgroup_find(arena, target->cgroup, &directory, err) < 0)
+        return error_result(err);
+
+    const struct cgroup_members members = cgroup_members(arena, directory);
+
+    return run_take_site(run, directory, members.count > 0 ? members.pids[0] : 0, target, err);
+}
+
+void attach_begin(struct client *client, const AttachRequest *request)
+{
+    struct error err;
+
+    if (!request->spec || !request->target || request->spec->user) {
+        client_refuse(client, "the request needs a policy and a target, and takes no user");
+        return;
+    }
+
+    struct run *run = run_open(client, request->spec);
+
+    if (!run)
+        return;
+    run_become_foreign(run, FOREIGN__KIND__ATTACH, request->target->container);
+    if (take_target(run, request->target, &err) < 0)
+        run_fail(run, err.text);
+}
+
+/* It gets its user's policy once its init calls. Docker has told us its id, and its name holds one
+ * that nobody could have known before. */
+static bool is_ours(struct daemon *daemon, const Container *container)
+{
+    for (struct run *run = daemon->runs; run; run = run->next) {
+        const Foreign *foreign = run->state->foreign;
+
+        if (foreign && foreign->kind == FOREIGN__KIND__DOCKER && run->phase == RUN_CREATING &&
+            strcmp(foreign->container->name, container->name) == 0 &&
+            strcmp(foreign->container->id, container->id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A copy, since a reload may free the configuration before the policy is compiled. */
+static const SandboxSpec *spec_of(struct arena *arena, const ContainerRule *rule)
+{
+    SandboxSpec spec = SANDBOX_SPEC__INIT;
+
+    spec.directory = rule->directory;
+    spec.workspace = CONTAINER_WORKSPACE;
+    spec.policy_file = rule->policy_file;
+    spec.sources = rule->sources;
+    spec.n_sources = rule->n_sources;
+    return (SandboxSpec *)record_copy(arena, &spec.base);
+}
+
+void attach_admit(struct client *client, const Target *target)
+{
+    const ContainerRule *rule = NULL;
+    const enum match_result match = match_container(client->daemon->config, target, &rule);
+    struct error err;
+
+    if (!target->container) {
+        client_refuse(client, "the request names no container");
+        return;
+    }
+    if (match == MATCH_NONE || is_ours(client->daemon, target->container)) {
+        client_dismiss(client, CHANNEL_MESSAGE(UNMATCHED, unmatched, &(Empty)EMPTY__INIT));
+        return;
+    }
+
+    struct run *run = run_open(client, spec_of(&client->arena, rule));
+
+    run_become_foreign(run, FOREIGN__KIND__HOOK, target->container)->rule =
+        arena_strdup(&run->arena, rule->origin);
+    if (match == MATCH_UNSURE)
+        run_fail(run,
+                 arena_printf(&run->arena,
+                              "%s might match it, and its runtime does not tell all that the "
+                              "entry asks about; match on what it does tell, in an earlier entry",
+                              rule->origin));
+    else if (take_target(run, target, &err) < 0)
+        run_fail(run, err.text);
+}
+
+static bool is_called(const struct run *run, const char *word)
+{
+    const Container *container = run->state->foreign->container;
+
+    return strcmp(run->state->id, word) == 0 || strcmp(run->state->name, word) == 0 ||
+           (container &&
+            (strcmp(container->name, word) == 0 || strcmp(container->id, word) == 0 ||
+             (strlen(word) >= SHORT_ID_LENGTH && text_starts_with(container->id, word))));
+}
+
+static int find_attached(struct client *client, const Target *target, struct run **out,
+                         struct error *err)
+{
+    const char *directory = NULL;
+    struct run *run = NULL;
+
+    if (target->container) {
+        for (run = client->daemon->runs; run && target->container->id[0]; run = run->next)
+            if (run->state->foreign && run->phase == RUN_RUNNING &&
+                is_called(run, target->container->id))
+                break;
+    } else if (cgroup_find(&client->arena, target->cgroup, &directory, err) < 0) {
+        return error_result(err);
+    } else {
+        run = run_covering(client->daemon, directory, false);
+    }
+    if (!run || run->phase != RUN_RUNNING || (target->container && !target->container->id[0]))
+        return error_set(err, ENOENT, "no policy is attached to it");
+    if (!run_is_attached(run))
+        return error_set(err, EPERM,
+                         "picket run started it, and its policy lasts as long as it does");
+    if (directory && strcmp(directory, run->state->foreign->directory) != 0)
+        return error_set(err, EPERM, "its policy is attached to %s, above it; detach that",
+                         run->state->foreign->directory);
+    *out = run;
+    return 0;
+}
+
+void attach_detach(struct client *client, const Target *target)
+{
+    struct run *run = NULL;
+    struct error err;
+
+    if (find_attached(client, target, &run, &err) < 0) {
+        client_refuse(client, err.text);
+        return;
+    }
+    run->client = client;
+    client->run = run;
+    run->was_detached = true;
+    run_end(run);
+}
+
+void attach_survey(struct client *client)
+{
+    Coverage coverage = COVERAGE__INIT;
+
+    coverage.config = (HostConfig *)record_copy(&client->arena, &client->daemon->config->base);
+    for (size_t i = 0; i < coverage.config->n_containers; i++)
+        coverage.config->containers[i]->n_sources = 0;
+    for (const struct run *run = client->daemon->runs; run; run = run->next)
+        if (run->state->foreign && run->state->foreign->container && run->phase != RUN_ENDING)
+            ARENA_APPEND(&client->arena, coverage.containers, coverage.n_containers,
+                         run->state->foreign->container->id);
+    client_dismiss(client, CHANNEL_MESSAGE(COVERAGE, coverage, &coverage));
+}

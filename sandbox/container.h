@@ -1,0 +1,16 @@
+/* sandbox/container.h: where things are in a container. */
+#pragma once
+
+#define CONTAINER_WORKSPACE "/workspace"
+#define CONTAINER_USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* With the sandbox's id added, these are the name of a container of ours and the path of its init.
+ * An image could cover a path that it knows of, through a link or a volume, and run in its place.
+ */
+#define CONTAINER_NAME_PREFIX "picket-"
+#define CONTAINER_INIT_PREFIX "/dev/picket-"
+
+/* Added to the init's path, it leads to the supervisor. */
+#define CONTAINER_SOCKET_SUFFIX ".sock"
+
+enum { CONTAINER_NOBODY = 65534, CONTAINER_USUAL_PIDS = 256 };
