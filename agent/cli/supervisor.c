@@ -4,39 +4,18 @@
 #include <poll.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include "agent/cli/spawn.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "protocol/dial.h"
 #include "sandbox/layout.h"
 
 enum {
     FIRST_PAUSE_MS = 2,
     LAST_PAUSE_MS = 4096,
 };
-
-static int connect_to(const char *path, int *out_fd, struct error *err)
-{
-    SCOPED(scope_close) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
-    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return error_set(err, errno, "cannot reach picketd at %s: %m", path);
-    /* An impostor would get our environment and descriptors, and confine nothing. */
-    if (peer.uid != 0)
-        return error_set(err, EPERM,
-                         "%s is served by uid %u and not by root, so it is not picketd; remove it",
-                         path, peer.uid);
-    *out_fd = MOVE(fd, -1);
-    return 0;
-}
 
 static bool is_unanswered(int result)
 {
@@ -50,7 +29,7 @@ static int start_and_connect(const struct layout *layout, int *out_fd, struct er
         if (spawn_supervisor(layout, err) < 0)
             return error_result(err);
 
-        const int result = connect_to(layout->socket, out_fd, err);
+        const int result = dial_picketd(layout->socket, 0, out_fd, err);
 
         if (!is_unanswered(result))
             return result;
@@ -62,7 +41,7 @@ static int start_and_connect(const struct layout *layout, int *out_fd, struct er
 
 static int reach(const struct layout *layout, int *out_fd, struct error *err)
 {
-    const int result = connect_to(layout->socket, out_fd, err);
+    const int result = dial_picketd(layout->socket, 0, out_fd, err);
     const char *root = getenv("PICKET_ROOT");
 
     if (!is_unanswered(result))

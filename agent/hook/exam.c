@@ -1,0 +1,140 @@
+/* agent/hook/exam.c: look the host's container engines over, for `picket doctor`. */
+#include "agent/hook/exam.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "agent/hook/ask.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "config/config.h"
+#include "sandbox/match.h"
+
+enum { SHORT_ID = 12 };
+
+/* An empty text is null. */
+static void add_text(struct exam *exam, cJSON *object, const char *key, const char *text)
+{
+    memory_or_abort(text[0] ? cJSON_AddStringToObject(object, key, text_to_utf8(exam->arena, text))
+                            : cJSON_AddNullToObject(object, key));
+}
+
+cJSON *exam_finding(struct exam *exam, const char *name, bool works, const char *detail,
+                    const char *remedy)
+{
+    cJSON *finding = memory_or_abort(cJSON_CreateObject());
+
+    add_text(exam, finding, "name", name);
+    cJSON_AddBoolToObject(finding, "works", works);
+    add_text(exam, finding, "detail", detail);
+    add_text(exam, finding, "remedy", works ? "" : remedy);
+    return finding;
+}
+
+void exam_note_setup(struct exam *exam, const char *engine, bool works, const char *detail)
+{
+    const char *remedy = arena_printf(exam->arena, "follow `picket hook setup %s`", engine);
+
+    cJSON_AddItemToArray(exam->engines, exam_finding(exam, engine, works, detail, remedy));
+}
+
+void exam_note_unlisted(struct exam *exam, const char *engine, const struct error *cause)
+{
+    const char *detail = arena_printf(exam->arena, "cannot list its containers: %s", cause->text);
+
+    cJSON_AddItemToArray(exam->engines, exam_finding(exam, engine, false, detail, ""));
+}
+
+bool exam_is_covered(const struct exam *exam, const char *id)
+{
+    for (size_t i = 0; i < exam->coverage->n_containers; i++)
+        if (strcmp(exam->coverage->containers[i], id) == 0)
+            return true;
+    return false;
+}
+
+static const char *for_shell(struct arena *arena, const char *word)
+{
+    const char *quoted = "";
+    bool is_plain = true;
+
+    for (const char *at = word; *at; at++) {
+        is_plain = is_plain && (isalnum((unsigned char)*at) || strchr("/._-+:", *at));
+        quoted = arena_printf(arena, "%s%s", quoted, *at == '\'' ? "'\\''" : (char[]){ *at, 0 });
+    }
+    return is_plain ? word : arena_printf(arena, "'%s'", quoted);
+}
+
+static const char *policy_of(struct arena *arena, const ContainerRule *rule)
+{
+    return text_starts_with(rule->policy_file, "preset:")
+               ? rule->policy_file
+               : path_join(arena, rule->directory, rule->policy_file);
+}
+
+void exam_note_container(struct exam *exam, const char *engine, const Target *target)
+{
+    const Container *container = target->container;
+    const ContainerRule *rule = NULL;
+    const enum match_result result = match_container(exam->coverage->config, target, &rule);
+
+    if (result == MATCH_NONE || exam_is_covered(exam, container->id))
+        return;
+
+    cJSON *entry = memory_or_abort(cJSON_CreateObject());
+
+    add_text(exam, entry, "engine", engine);
+    add_text(exam, entry, "id", container->id);
+    add_text(exam, entry, "name", container->name);
+    add_text(exam, entry, "image", container->image);
+    add_text(exam, entry, "rule", rule->origin);
+    cJSON_AddBoolToObject(entry, "certain", result == MATCH_FOUND);
+    /* By id, since both engines may have the name. */
+    add_text(exam, entry, "command",
+             arena_printf(exam->arena, "picket attach -p %s %.*s",
+                          for_shell(exam->arena, policy_of(exam->arena, rule)), SHORT_ID,
+                          container->id));
+    cJSON_AddItemToArray(exam->uncovered, entry);
+}
+
+/* Returns NULL if no containers are configured, and else why they cannot be checked, or "". */
+static const char *survey(struct exam *exam)
+{
+    const Coverage *coverage = NULL;
+    HostConfig *config = NULL;
+    struct error err, ignored;
+
+    if (geteuid() != 0) {
+        error_describe(&err, EPERM, "only root can check them; run this under sudo");
+    } else if (ask_coverage(exam->arena, exam->site, &coverage, &err) == 0) {
+        exam->coverage = coverage->config->n_containers > 0 ? coverage : NULL;
+        return exam->coverage ? "" : NULL;
+    }
+    if (config_load(exam->arena, exam->site->layout.config_dir, &config, &ignored) == 0 &&
+        config->n_containers == 0)
+        return NULL;
+    return arena_strdup(exam->arena, err.text);
+}
+
+cJSON *exam_report(struct arena *arena, const struct site *site)
+{
+    struct exam exam = { arena, site, .report = memory_or_abort(cJSON_CreateObject()) };
+    const char *obstacle = survey(&exam);
+    cJSON *containers = memory_or_abort(obstacle ? cJSON_CreateObject() : cJSON_CreateNull());
+
+    cJSON_AddItemToObjectCS(exam.report, "containers", containers);
+    if (obstacle) {
+        add_text(&exam, containers, "error", obstacle);
+        exam.engines = memory_or_abort(cJSON_AddArrayToObject(containers, "engines"));
+        exam.uncovered = memory_or_abort(cJSON_AddArrayToObject(containers, "uncovered"));
+    }
+    exam_docker(&exam);
+    if (exam.coverage) {
+        exam_podman(&exam);
+        exam_containerd(&exam);
+    }
+    return exam.report;
+}
