@@ -11,6 +11,7 @@ int ask_picketd(struct arena *arena, const struct site *site, Message *request, 
                 struct error *err)
 {
     SCOPED(channel_close) struct channel channel = { .fd = -1 };
+    Message *reply = NULL;
     int result = dial_picketd(site->layout.socket, site->patience_s, &channel.fd, err);
 
     if (result == -ENOENT || result == -ECONNREFUSED)
@@ -25,10 +26,15 @@ int ask_picketd(struct arena *arena, const struct site *site, Message *request, 
         result = channel_send(channel.fd, request, NULL, 0, err);
     /* A picketd that has hung up may have left its reason. */
     if (result == 0 || result == -EPIPE || result == -ECONNRESET)
-        result = channel_receive(&channel, arena, out, err);
+        result = channel_receive(&channel, arena, &reply, err);
     if (result == -EAGAIN)
         return error_set(err, ETIMEDOUT, "picketd does not answer within %d s", site->patience_s);
-    return result == -EPIPE ? error_set(err, EPIPE, "picketd hung up with no answer") : result;
+    if (result == -EPIPE)
+        return error_set(err, EPIPE, "picketd hung up with no answer");
+    if (!reply)
+        return error_result(err);
+    *out = reply;
+    return 0;
 }
 
 int ask_coverage(struct arena *arena, const struct site *site, const Coverage **out,

@@ -192,7 +192,8 @@ def test_the_wrapper_adds_the_hook_once_and_changes_nothing_else(guard, call):
     directory = bundle(guard, before)
     call = call.format(directory)
     for _ in range(2):
-        assert wrap(guard, *call.split(), cwd="/" if "/" in call else directory).stdout == call + "\n"
+        done = wrap(guard, *call.split(), cwd="/" if "/" in call else directory)
+        assert done.stdout == call + "\n"
     after = (directory / "config.json").read_text()
     assert after.startswith(before[:-1])
     (added,) = json.loads(after)["hooks"]["createRuntime"]
