@@ -144,3 +144,26 @@ def test_the_wrappers_own_failure_reaches_the_user(guard, dockerd):
     dockerd.reload(settings)
     done = dockerd.cli("run", "--rm", other(dockerd), *guard.probe, check=False)
     assert done.returncode != 0 and "picket: cannot run /no/runc" in done.stderr
+
+
+@pytest.mark.host_only
+def test_attach_says_why_a_container_will_not_do(guard, dockerd):
+    def attach(name, status):
+        return guard.picket("attach", "-p", guard.installation.root / "p0.yaml", name,
+                            status=status).stderr
+
+    guard.start("match: {name: none}")
+    # A PATH without Podman, which would look at this machine's storage.
+    guard.environment["PATH"] = "/usr/sbin"
+    dockerd.reload({"runtimes": {"safe": {"path": str(guard.installation.root / "runsc")}},
+                    "default-runtime": "runc"})
+    dockerd.create(other(dockerd), "/probe", name="idle")
+    dockerd.create(other(dockerd), "/probe", name="apart", HostConfig={"Runtime": "safe"})
+    for name, words in (("absent", "has no container absent"), ("idle", "is not running"),
+                        ("apart", "does not share this host's kernel"), ("a/b", "is not the name")):
+        assert words in attach(name, 1)
+    dockerd.launch(other(dockerd), "/probe", "pause", name="held")
+    dockerd.cli("pause", "held")
+    attach("held", 0)
+    dockerd.cli("unpause", "held")
+    assert dockerd.exec("held", *guard.probe) == (0, guard.confined)
