@@ -103,6 +103,16 @@ uint64_t cgroup_counter(int dir_fd, const char *file, const char *key)
     return 0;
 }
 
+bool cgroup_exists(const struct cgroup *cgroup)
+{
+    return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) == 0;
+}
+
+uint64_t cgroup_usage_us(const struct cgroup *cgroup)
+{
+    return cgroup_counter(cgroup->fd, "cpu.stat", "usage_usec");
+}
+
 void cgroup_kill(const struct cgroup *cgroup)
 {
     file_put(cgroup->fd, "cgroup.kill", "1");

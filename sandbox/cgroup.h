@@ -30,7 +30,9 @@ int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidf
 /* The number after `key` in a file of "key number" lines; 0 if there is none. */
 uint64_t cgroup_counter(int dir_fd, const char *file, const char *key);
 
-/* These two accept CGROUP_NONE. */
+/* These four accept CGROUP_NONE. */
+bool cgroup_exists(const struct cgroup *cgroup);
+uint64_t cgroup_usage_us(const struct cgroup *cgroup);
 void cgroup_kill(const struct cgroup *cgroup);
 bool cgroup_is_populated(const struct cgroup *cgroup);
 

@@ -220,22 +220,11 @@ void run_fail(struct run *run, const char *text)
 
 bool run_has_ended(const struct run *run)
 {
-    const bool awaits_process = run->state->foreign && run->state->foreign->awaits_process &&
-                                faccessat(run->cgroup.fd, "cgroup.procs", F_OK, 0) == 0;
+    const Foreign *foreign = run->state->foreign;
 
-    return !awaits_process && !cgroup_is_populated(&run->cgroup);
-}
-
-static void note_first_process(struct run *run)
-{
-    Foreign *foreign = run->state->foreign;
-    struct error err;
-
-    if (!foreign || !foreign->awaits_process || !cgroup_is_populated(&run->cgroup))
-        return;
-    foreign->awaits_process = false;
-    if (record_save(run->state_fd, RUN_STATE_FILE, &run->state->base, &err) < 0)
-        daemon_say("sandbox %s: %s", run->state->id, err.text);
+    return !cgroup_is_populated(&run->cgroup) &&
+           !(foreign && cgroup_exists(&run->cgroup) &&
+             cgroup_usage_us(&run->cgroup) < foreign->ends_after_us);
 }
 
 void run_tick(struct run *run)
@@ -249,7 +238,6 @@ void run_tick(struct run *run)
         run->was_overdue = true;
         cgroup_kill(&run->cgroup);
     }
-    note_first_process(run);
     /* What was adopted or attached to has no line to us. */
     if (run->box.init_pidfd < 0 && run_has_ended(run))
         run_end(run);

@@ -38,7 +38,7 @@ struct run *run_covering(const struct daemon *daemon, const char *directory, boo
         const Foreign *foreign = run->state->foreign;
 
         /* A container that restarts gets a new cgroup by the old name. */
-        if (foreign && faccessat(run->cgroup.fd, "cgroup.procs", F_OK, 0) == 0 &&
+        if (foreign && cgroup_exists(&run->cgroup) &&
             (or_beneath ? overlap : path_is_within)(directory, foreign->directory))
             return run;
     }
@@ -94,9 +94,10 @@ int run_take_site(struct run *run, const char *directory, int pid, const Target 
         return error_result(err);
     foreign->directory = arena_strdup(&run->arena, directory);
     foreign->home = cgroup_home_above(&run->arena, directory, pid);
-    foreign->awaits_process = pid == 0;
     if (cgroup_open(foreign->home, basename(foreign->directory), &run->cgroup, err) < 0)
         return error_result(err);
+    foreign->ends_after_us = pid ? 0 : cgroup_usage_us(&run->cgroup) + 1;
+    site->is_empty = pid == 0;
     site->kind = foreign->kind;
     site->is_container = foreign->container != NULL;
     site->cgroup = foreign->directory;

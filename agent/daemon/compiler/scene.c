@@ -153,7 +153,7 @@ static int enter_site(struct arena *arena, const CompileJob *job, int namespace_
     translate(&survey, &scene->picket_dirs);
     if (job->site->kind == FOREIGN__KIND__DOCKER)
         return check_workspace(scene, job->spec->workspace, err);
-    scene->privilege = find_privilege(&survey);
+    scene->privilege = job->site->is_empty ? NULL : find_privilege(&survey);
     return 0;
 }
 

@@ -68,6 +68,10 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     if (policy->env_pass.count > 0 || policy->env_set.count > 0)
         warn(arena, gaps, "environment",
              "it cannot be attached, so the target keeps the variables that it was started with");
+    if (site->is_empty)
+        warn(arena, gaps, "the target",
+             "it is empty, so what comes into it is not checked for privilege: root, or a process "
+             "with capabilities, could get out from under the policy");
     if (site->is_divided)
         warn(arena, gaps, "the target",
              "its processes are in several mount or network namespaces; links in rules are "
