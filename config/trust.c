@@ -12,6 +12,15 @@
 
 enum { MAX_LINKS = 40 };
 
+/* The hook of a rootless container sees root's files, and / among them, as nobody's. It could gain
+ * nothing by a false configuration, since its user need not run the hook at all. */
+static bool may_be_root(uid_t owner)
+{
+    struct stat top;
+
+    return owner == 0 || owner == geteuid() || (stat("/", &top) == 0 && owner == top.st_uid);
+}
+
 static int check_step(const char *path, const struct stat *st, struct error *err)
 {
     /* In a sticky directory, others can touch only what they own, and the next step sees that. */
@@ -19,7 +28,7 @@ static int check_step(const char *path, const struct stat *st, struct error *err
                            !(S_ISDIR(st->st_mode) && (st->st_mode & S_ISVTX));
     const char *or_move = S_ISDIR(st->st_mode) ? ", or keep the file elsewhere" : "";
 
-    if (st->st_uid != 0 && st->st_uid != geteuid())
+    if (!may_be_root(st->st_uid))
         return error_set(err, EPERM,
                          "%s belongs to user %u, who could change what Picket enforces; run "
                          "`chown %sroot %s`%s",

@@ -27,8 +27,8 @@ static const char podman_steps[] =
     "    hooks_dir = [\"/usr/share/containers/oci/hooks.d\", \"/etc/containers/oci/hooks.d\"]\n"
     "CRI-O takes the same file, in its own hooks_dir.\n"
     "It misses containers that are running already, and those started with another --hooks-dir.\n"
-    "A rootless container cannot be covered, so it is refused, unless its user turns the hook "
-    "off.\n";
+    "A rootless container cannot be covered, so one that matches is refused, unless its user "
+    "turns the hook off.\n";
 
 static const char containerd_steps[] =
     "Save what `picket hook setup containerd` prints, which is `ctr oci spec` with this hook, as\n"

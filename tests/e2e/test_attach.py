@@ -189,9 +189,9 @@ def test_it_outlives_picketd(place, engine, own_installation, cgroup, names):
     root, probe = Attacher(place, engine, own_installation), cgroup.probe(place)
     own_installation.start()
     sandbox = root.attach(f"{WEAKER}network: {{allow: api.test}}", *at(cgroup))
-    for leave in (own_installation.kill, own_installation.stop):
+    for port, leave in ((80, own_installation.kill), (82, own_installation.stop)):
         leave()
-        assert probe.call(f"connect {OTHER_V4}:80") == "EPERM"
+        assert probe.call(f"connect {OTHER_V4}:{port}") == "EPERM"
         own_installation.start()
         assert outcome(ask(probe, "api.test")) == {API_V4}
     own_installation.kill()

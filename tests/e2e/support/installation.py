@@ -68,6 +68,8 @@ class Installation:
     def kill(self):
         self.daemon.kill()
         self.daemon.wait()
+        # A child that it was just starting holds the socket until its exec.
+        wait_for(lambda: not self.is_listening(), "picketd's socket to close")
 
     @contextlib.contextmanager
     def paused(self):
