@@ -38,7 +38,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 POLICY := policy policy/load policy/automaton policy/compile
 
 # The programs that picketd carries within it.
-CARRIED := init compiler resolver config docker hook
+CARRIED := init compiler resolver config docker exporter hook
 
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
@@ -77,6 +77,9 @@ $(BUILD)/picket-config: $(call objects,agent/daemon/config config $(POLICY) prot
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS)
 
 $(BUILD)/picket-docker: $(call objects,agent/daemon/docker providers/docker protocol sandbox base)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
+
+$(BUILD)/picket-exporter: $(call objects,agent/daemon/exporter exporters audit protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
 
 $(BUILD)/picket-hook: $(call objects,agent/hook providers/docker config $(POLICY) protocol sandbox base)

@@ -32,6 +32,15 @@ static const struct command {
       "is\nreleased, else 1." },
     { "events", "", OPTIONS_EVENTS, 0, 0, STATUS_USAGE, command_events, "Print the audit log",
       "Root sees every event, and other users those of their own sandboxes." },
+    { "audit verify", " [DIRECTORY]", OPTIONS_VERIFY, 0, 1, STATUS_USAGE, command_audit_verify,
+      "Check that the audit log has not been changed",
+      "Exits 0 if it is whole, 1 if it is not, and 2 if it could not be checked." },
+    { "audit report", " -o FILE.html", OPTIONS_REPORT, 0, 0, STATUS_USAGE, command_audit_report,
+      "Draw the audit log as one page",
+      "Root's covers every event, and another user's those of their own sandboxes." },
+    { "audit test", "", OPTIONS_TEST, 0, 0, STATUS_USAGE, command_audit_test,
+      "Send a test event to each exporter",
+      "It needs root. Exits 0 if every one took it, else 1." },
     { "hook", " setup [docker|podman|containerd]", OPTIONS_HOOK, 1, SIZE_MAX, STATUS_USAGE,
       command_hook, "Print how to cover the containers that others start",
       "The set-up makes a container engine call `picket hook run` or `picket hook runtime`." },
@@ -48,7 +57,7 @@ static const struct command {
 static const char *const unbuilt[] = {
     "policy eval", "policy learn", "policy test", "policy diff", "policy export", "mcp",
     "create",      "exec",         "cp",          "ls",          "inspect",       "port",
-    "stop",        "start",        "rm",          "snapshot",    "reload",        "audit",
+    "stop",        "start",        "rm",          "snapshot",    "reload",
 };
 
 static void print_overview(FILE *out)
@@ -101,7 +110,8 @@ static int refuse(struct arena *arena, const char *name)
 
 static int dispatch(struct arena *arena, const char *const *words)
 {
-    const bool in_group = words[0] && strcmp(words[0], "policy") == 0;
+    const bool in_group =
+        words[0] && (strcmp(words[0], "policy") == 0 || strcmp(words[0], "audit") == 0);
     const char *word = words[in_group];
 
     if (!word || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
@@ -113,7 +123,7 @@ static int dispatch(struct arena *arena, const char *const *words)
         return 0;
     }
 
-    const char *name = in_group ? arena_printf(arena, "policy %s", word) : word;
+    const char *name = in_group ? arena_printf(arena, "%s %s", words[0], word) : word;
 
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(name, commands[i].name) == 0)

@@ -16,16 +16,21 @@ enum options_scope {
     OPTIONS_DETACH = 1 << 5,
     OPTIONS_EVENTS = 1 << 6,
     OPTIONS_HOOK = 1 << 7,
+    OPTIONS_VERIFY = 1 << 8,
+    OPTIONS_REPORT = 1 << 9,
+    OPTIONS_TEST = 1 << 10,
 };
 
 /* A text that was not given is NULL. */
 struct options {
     const char *policy, *workspace, *name, *user, *events, *image, *unit, *cgroup;
+    const char *since, *until, *output, *checkpoint, *key;
+    struct policy_words sandboxes, containers, kinds, verdicts;
     struct policy_words allow_read, allow_write, allow_net;
     enum policy_engine engine;
     enum policy_provider provider;
     uint64_t timeout_ms;
-    bool best_effort, quiet, fail_on_denial, json, help;
+    bool best_effort, quiet, fail_on_denial, json, follow, help;
     struct policy_words operands;
 };
 

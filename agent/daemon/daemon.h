@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "engine/probe.h"
 #include "sandbox/layout.h"
+#include "sandbox/ledger.h"
 
 enum {
     DAEMON_TICK_MS = 250,
@@ -46,6 +47,7 @@ struct daemon {
     struct client *clients;
     struct run *runs;
     struct journal *journal;
+    struct ledger *ledger;
     uint64_t last_busy_ms;
 };
 

@@ -16,6 +16,7 @@ EMBED(compiler_program, "picket-compiler");
 EMBED(resolver_program, "picket-resolver");
 EMBED(config_program, "picket-config");
 EMBED(docker_program, "picket-docker");
+EMBED(exporter_program, "picket-exporter");
 EMBED(hook_program, "picket-hook");
 
 static const struct program {
@@ -26,6 +27,7 @@ static const struct program {
     [IMAGE_RESOLVER] = { "picket-resolver", resolver_program, resolver_program_end },
     [IMAGE_CONFIG] = { "picket-config", config_program, config_program_end },
     [IMAGE_DOCKER] = { "picket-docker", docker_program, docker_program_end },
+    [IMAGE_EXPORTER] = { "picket-exporter", exporter_program, exporter_program_end },
     [IMAGE_HOOK] = { "picket-hook", hook_program, hook_program_end },
 };
 

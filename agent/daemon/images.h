@@ -9,6 +9,7 @@ enum image {
     IMAGE_RESOLVER,
     IMAGE_CONFIG,
     IMAGE_DOCKER,
+    IMAGE_EXPORTER,
     IMAGE_HOOK,
     IMAGES,
 };

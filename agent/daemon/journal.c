@@ -48,7 +48,8 @@ static const char *fit(struct arena *arena, struct audit_event event, const char
 
 /* Unbuffered, so that whatever a client hears of is in the log, even if we are killed. Returns the
  * line, or NULL if it was not written. */
-static char *write_event(struct arena *arena, struct daemon *daemon, struct audit_event *event)
+static char *write_event(struct arena *arena, struct daemon *daemon, struct audit_event *event,
+                         bool is_handed)
 {
     struct journal *journal = daemon->journal;
     struct error err;
@@ -59,8 +60,10 @@ static char *write_event(struct arena *arena, struct daemon *daemon, struct audi
 
         char *line = event_to_json(arena, event);
 
+        ledger_place(daemon->ledger, is_handed ? event->seq : 0);
         if (writer_append(&journal->writer, fit(arena, *event, line), &err) == 0)
             return line;
+        ledger_place(daemon->ledger, 0);
     }
     say_failure(journal, &err);
     return NULL;
@@ -75,7 +78,8 @@ static bool write_loss(struct daemon *daemon, const char *reason, const Unlogged
                                               .reason = reason,
                                               .count = lost->count,
                                               .has_owner = lost->has_owner,
-                                              .owner = lost->owner });
+                                              .owner = lost->owner },
+                       false);
 }
 
 static void count_unlogged(struct daemon *daemon, const UnloggedCount *more)
@@ -126,7 +130,7 @@ static bool write_losses(struct daemon *daemon)
 char *journal_append(struct arena *arena, struct daemon *daemon, struct audit_event *event)
 {
     /* Nothing may follow a gap in the log before the gap's own line does. */
-    char *line = write_losses(daemon) ? write_event(arena, daemon, event) : NULL;
+    char *line = write_losses(daemon) ? write_event(arena, daemon, event, true) : NULL;
 
     if (line)
         return line;
@@ -181,6 +185,8 @@ int journal_open(struct daemon *daemon, struct error *err)
     if (result < 0)
         say_failure(journal, err);
     daemon->journal = journal;
+    daemon->ledger = ledger_open(daemon->run_dir_fd);
+    ledger_settle(daemon->ledger, journal->writer.next_seq);
     recall_unlogged(daemon);
     journal_tick(daemon);
     return 0;
@@ -190,4 +196,9 @@ void journal_close(struct daemon *daemon)
 {
     journal_tick(daemon);
     writer_close(&daemon->journal->writer);
+}
+
+void journal_keep_policy(struct daemon *daemon, const char *sha256, const void *bytes, size_t size)
+{
+    (void)daemon, (void)sha256, (void)bytes, (void)size;
 }

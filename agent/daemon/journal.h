@@ -15,3 +15,6 @@ int journal_open(struct daemon *daemon, struct error *err);
 void journal_tick(struct daemon *daemon);
 
 void journal_close(struct daemon *daemon);
+
+/* Keeps the bytes that a policy's hash is of beside the log, unless they are there. */
+void journal_keep_policy(struct daemon *daemon, const char *sha256, const void *bytes, size_t size);
