@@ -12,16 +12,36 @@
 #include "config/containers.h"
 #include "config/trust.h"
 #include "policy/origin.h"
+#include "policy/quantity.h"
 #include "sandbox/record.h"
 
 enum { MAX_FILE_MIB = 1 };
+
+static int read_max_size(const struct schema_field *field, struct error *err)
+{
+    HostConfig *config = ((struct config_draft *)field->context)->config;
+
+    if (schema_expect_text(field, err) < 0)
+        return error_result(err);
+    if (quantity_parse_memory(field->value->text, &config->audit_max_bytes, err) < 0)
+        return origin_fail(
+            &field->value->origin, err,
+            "%s cannot be '%.80s'; write a size from 1m to 1024t, such as 512m or 2g", field->name,
+            field->value->text);
+    return 0;
+}
+
+static const struct schema_key keys_of_audit[] = {
+    { "max_size", read_max_size, .mistaken = "size max_bytes limit retention" },
+    { 0 },
+};
 
 static const struct schema_key keys_of_config[] = {
     { "containers", containers_read, .mistaken = "docker podman" },
     { .name = "host_policy" },
     { .name = "bundle" },
     { .name = "vm" },
-    { .name = "audit" },
+    { "audit", .section = keys_of_audit, .mistaken = "log logging" },
     { .name = "metrics" },
     { .name = "exporters" },
     { 0 },

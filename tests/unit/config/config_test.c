@@ -30,6 +30,9 @@ static const struct row {
     { "a misspelt key", "container: []", "./config.yaml:1:1: unknown key ...'containers'?" },
     { "an unbuilt key", "exporters: []", "./config.yaml:1:1: ...not support 'exporters'..." },
     { "an unbuilt, empty key", "host_policy:", "...not support 'host_policy'..." },
+    { "the log's size", "audit: {max_size: 1m}", "max_size=1048576" },
+    { "too small a log", "audit: {max_size: 1023k}", "./config.yaml:1:19: ...from 1m..." },
+    { "a size with no unit", "audit: {max_size: 100}", "./config.yaml:1:19: ...such as 512m..." },
     { "no match", "containers: [{policy: q.yaml}]", "./config.yaml:1:14: ...'match: {}'..." },
     { "a bare match", "containers:\n- match:\n  policy: q.yaml", "...:2:3: ...has no match..." },
     { "no policy", "containers: [{match: {}}]", "...:1:14: this entry has no policy..." },
@@ -118,6 +121,8 @@ static void assert_loads_as(const char *expected)
         fputs(err.text, out);
     for (size_t i = 0; config && i < config->n_containers; i++)
         print_rule(out, config->containers[i]);
+    if (config && config->audit_max_bytes)
+        fprintf(out, "max_size=%ju", (uintmax_t)config->audit_max_bytes);
     fclose(out);
     for (char *at; (at = strstr(text, directory)); *at = '.')
         memmove(at + 1, at + strlen(directory), strlen(at + strlen(directory)) + 1);
