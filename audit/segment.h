@@ -1,4 +1,4 @@
-/* audit/segment.h: the files of the log. docs/events.md gives the format. */
+/* audit/segment.h: the files of the log. docs/log.md gives the format. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

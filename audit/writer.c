@@ -6,20 +6,21 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "audit/checkpoint.h"
 #include "audit/segment.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/json.h"
+#include "base/path.h"
 #include "base/scope.h"
 
-/* cJSON reads numbers as doubles, which are exact only this far. */
-#define LARGEST_SEQ ((double)(UINT64_C(1) << 53))
+#define DRAFT_FILE "segment.new"
 
 void writer_close(struct writer *writer)
 {
     scope_close(&writer->fd);
     writer->fd = -1;
+    writer->has_stub = false;
 }
 
 static int make_directory(const char *path, struct error *err)
@@ -36,30 +37,37 @@ static int make_directory(const char *path, struct error *err)
     return 0;
 }
 
-/* `size` bytes of whole lines. A line that a power failure has garbled keeps its position. */
-static uint64_t seq_after(const char *bytes, size_t size, uint64_t first)
+/* Reads whole lines backwards, as far as the latest checkpoint. A line that a power failure has
+ * garbled keeps its position. */
+static void read_tail(struct writer *writer, const char *bytes, size_t size, uint64_t segment)
 {
-    uint64_t garbled = 0;
+    struct checkpoint checkpoint;
+    uint64_t count = 0, next_seq = 0;
 
-    for (; size > 0; garbled++) {
+    while (size > 0) {
         const char *before = memrchr(bytes, '\n', size - 1), *line = before ? before + 1 : bytes;
-        SCOPED(json_release)
-        cJSON *event = cJSON_ParseWithLength(line, (size_t)(bytes + size - line));
-        const double seq = json_number(event, "seq");
+        const size_t length = (size_t)(bytes + size - line) - 1;
 
-        if (seq >= (double)first && seq < LARGEST_SEQ)
-            return (uint64_t)seq + 1 + garbled;
+        count++;
         size = (size_t)(line - bytes);
+        if (!next_seq && chain_seq(line, length) >= segment) {
+            next_seq = chain_seq(line, length) + count;
+            chain_stated(line, length, &writer->head);
+        }
+        if (checkpoint_from_line(line, length, &checkpoint)) {
+            writer->first = checkpoint.first;
+            writer->is_signed = count == 1;
+            break;
+        }
     }
-    return first + garbled;
+    writer->next_seq = next_seq ?: segment + count;
 }
 
 /* Cuts off an unfinished last line. Returns 0 or -1. */
-static int recover(struct writer *writer, int fd, uint64_t first, uint64_t *out_next)
+static int recover(struct writer *writer, int fd, uint64_t segment)
 {
     const off_t size = lseek(fd, 0, SEEK_END);
 
-    *out_next = first;
     if (size <= 0)
         return (int)size;
 
@@ -69,14 +77,12 @@ static int recover(struct writer *writer, int fd, uint64_t first, uint64_t *out_
         return -1;
 
     const char *newline = memrchr(bytes, '\n', (size_t)size);
-    const off_t whole = newline ? newline + 1 - bytes : 0;
 
-    *out_next = seq_after(bytes, (size_t)whole, first);
+    writer->size = newline ? (uint64_t)(newline + 1 - bytes) : 0;
+    read_tail(writer, bytes, writer->size, segment);
     munmap(bytes, (size_t)size);
-    if (whole < size && ftruncate(fd, whole) < 0)
-        return -1;
-    writer->torn_count += whole < size;
-    return 0;
+    writer->has_torn_line = writer->size < (uint64_t)size;
+    return writer->has_torn_line ? ftruncate(fd, (off_t)writer->size) : 0;
 }
 
 static int open_segment(const char *path, int flags)
@@ -84,89 +90,118 @@ static int open_segment(const char *path, int flags)
     return open(path, O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
 }
 
-/* Leaves `fd` at -1 if a new segment is due. */
-static int resume(struct arena *arena, struct writer *writer, uint64_t first, struct error *err)
+static int resume(struct arena *arena, struct writer *writer, uint64_t segment, struct error *err)
 {
-    const char *path = segment_path(arena, writer->directory, first);
+    const char *path = segment_path(arena, writer->directory, segment);
     SCOPED(scope_close) int fd = open_segment(path, 0);
-    uint64_t next = 0;
 
-    if (fd < 0 || recover(writer, fd, first, &next) < 0)
+    writer->is_signed = false;
+    if (fd < 0 || recover(writer, fd, segment) < 0)
         return error_set(err, errno, "cannot take up %s: %m", path);
-    /* Someone removed the latest lines, and their positions are not given out again. */
-    if (next < writer->next_seq)
-        return 0;
-    writer->next_seq = next;
-    if ((uint64_t)lseek(fd, 0, SEEK_END) < writer->segment_bytes)
+    /* It had a line once. Filling it again would hide that. */
+    if (writer->size == 0)
+        writer->next_seq = segment + 1;
+    else
         writer->fd = MOVE(fd, -1);
     return 0;
 }
 
-/* Leaves room for one full segment. */
-static void drop_oldest(struct arena *arena, const struct writer *writer,
-                        const struct segments *segments)
-{
-    uint64_t total = writer->segment_bytes + SEGMENT_MAX_LINE;
-
-    for (size_t i = segments->count; i-- > 0;) {
-        const char *path = segment_path(arena, writer->directory, segments->firsts[i]);
-        struct stat st;
-
-        total += stat(path, &st) == 0 ? (uint64_t)st.st_size : 0;
-        if (total > writer->max_bytes)
-            unlink(path);
-    }
-}
-
-int writer_prepare(struct writer *writer, struct error *err)
+int writer_open(struct writer *writer, struct error *err)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     struct segments segments = { 0 };
-    struct stat st;
+    struct writer opened = { .directory = writer->directory,
+                             .segment_bytes = writer->segment_bytes,
+                             .fd = -1,
+                             .next_seq = 1,
+                             .head = chain_origin,
+                             .first = 1,
+                             .is_signed = true };
 
-    /* Whoever frees a full disk may well remove the file that is being written. */
-    if (writer->fd >= 0 && fstat(writer->fd, &st) == 0 && st.st_nlink > 0 &&
-        (uint64_t)st.st_size < writer->segment_bytes)
-        return 0;
-    writer_close(writer);
     if (make_directory(writer->directory, err) < 0 ||
         segment_list(&arena, writer->directory, &segments, err) < 0 ||
         (segments.count > 0 &&
-         resume(&arena, writer, segments.firsts[segments.count - 1], err) < 0))
+         resume(&arena, &opened, segments.firsts[segments.count - 1], err) < 0))
         return error_result(err);
-    if (writer->fd >= 0)
-        return 0;
-    writer->next_seq = writer->next_seq ?: 1;
+    *writer = opened;
+    writer_pass_checkpoint(writer, writer->directory, CHECKPOINT_ANCHOR_FILE);
+    return 0;
+}
 
+void writer_pass_checkpoint(struct writer *writer, const char *directory, const char *name)
+{
+    struct checkpoint checkpoint;
+    struct chain_hash hash;
+
+    if (checkpoint_load(directory, name, &checkpoint, &hash) < 0 ||
+        checkpoint.through + 1 < writer->next_seq - (writer->fd < 0))
+        return;
+    writer_close(writer);
+    writer->next_seq = checkpoint.through + 2;
+    writer->head = hash;
+    writer->first = checkpoint.first;
+}
+
+bool writer_has_room(struct writer *writer)
+{
+    struct stat st;
+
+    if (writer->has_stub)
+        return true;
+    /* Whoever frees a full disk may well remove or empty the file that is being written. */
+    return writer->fd >= 0 && writer->size < writer->segment_bytes && fstat(writer->fd, &st) == 0 &&
+           st.st_nlink > 0 && (uint64_t)st.st_size == writer->size;
+}
+
+static int start_segment(struct writer *writer, const char *bytes, size_t size, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const char *draft = path_join(&arena, writer->directory, DRAFT_FILE);
     const char *path = segment_path(&arena, writer->directory, writer->next_seq);
 
-    writer->fd = open_segment(path, O_CREAT | O_EXCL);
-    if (writer->fd < 0)
-        return error_set(err, errno, "cannot make %s: %m", path);
-    drop_oldest(&arena, writer, &segments);
+    if (make_directory(writer->directory, err) < 0)
+        return error_result(err);
+
+    SCOPED(scope_close) int fd = open_segment(draft, O_CREAT | O_TRUNC);
+
+    if (fd < 0 || file_write_fd(fd, bytes, size) < 0 || rename(draft, path) < 0) {
+        error_describe(err, errno, "cannot make %s: %m", path);
+        unlink(draft);
+        return error_result(err);
+    }
+    writer->fd = MOVE(fd, -1);
+    writer->size = 0;
     return 0;
+}
+
+static int extend_segment(struct writer *writer, const char *bytes, size_t size, struct error *err)
+{
+    if ((!writer->has_stub || ftruncate(writer->fd, (off_t)writer->size) == 0) &&
+        file_write_fd(writer->fd, bytes, size) == 0) {
+        writer->has_stub = false;
+        return 0;
+    }
+    error_describe(err, errno, "cannot write in %s: %m", writer->directory);
+    writer->has_stub = ftruncate(writer->fd, (off_t)writer->size) < 0;
+    return error_result(err);
 }
 
 int writer_append(struct writer *writer, const char *line, struct error *err)
 {
-    const size_t size = strlen(line) + 1;
+    const size_t length = strlen(line);
+    struct checkpoint checkpoint;
 
-    if (size > SEGMENT_MAX_LINE)
+    if (length >= SEGMENT_MAX_LINE)
         return error_set(err, EMSGSIZE, "an event is too long for the log");
 
     SCOPED(scope_free) char *bytes = memory_or_abort(strdup(line));
-    const off_t start = lseek(writer->fd, 0, SEEK_END);
 
-    bytes[size - 1] = '\n';
-
-    const int result = file_write_fd(writer->fd, bytes, size);
-
-    if (result == 0) {
-        writer->next_seq++;
-        return 0;
-    }
-    /* If a part of the line stays, taking the segment up again removes it. */
-    if (ftruncate(writer->fd, start) < 0)
-        writer_close(writer);
-    return error_set(err, -result, "cannot write in %s: %s", writer->directory, strerror(-result));
+    bytes[length] = '\n';
+    if ((writer->fd < 0 ? start_segment : extend_segment)(writer, bytes, length + 1, err) < 0)
+        return error_result(err);
+    writer->size += length + 1;
+    writer->next_seq++;
+    chain_stated(line, length, &writer->head);
+    writer->is_signed = checkpoint_from_line(line, length, &checkpoint);
+    return 0;
 }

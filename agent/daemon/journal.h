@@ -3,15 +3,17 @@
 #include "agent/daemon/daemon.h"
 #include "audit/event.h"
 
-/* Gives the event its place, its host and, unless it has one, its time; logs it; and returns its
- * line. A log that cannot be written stops nothing: the event is counted, and its `seq` is 0. */
+/* Gives the event its place, its host and, unless it has one, its time; logs it; and returns the
+ * very line. A log that cannot be written stops nothing: the event is counted, its `seq` is 0, and
+ * its line has no hash. */
 char *journal_append(struct arena *arena, struct daemon *daemon, struct audit_event *event);
 
-/* For the holder of the installation's lock. It fails only if the log is unsafe or of a later
- * version: any other trouble is said, and tried again with each event. */
+/* For the holder of the installation's lock. It fails only if the log or its key is unsafe, or the
+ * log is of a later version: any other trouble is said, and tried again with each event. */
 int journal_open(struct daemon *daemon, struct error *err);
 
-/* Logs the count of what could not be logged, or else saves it for the next supervisor. */
+/* Logs the count of what could not be logged and any checkpoint that is due, and follows a change
+ * of the configured size. */
 void journal_tick(struct daemon *daemon);
 
 void journal_close(struct daemon *daemon);

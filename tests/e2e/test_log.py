@@ -46,11 +46,17 @@ def printed(picket, *options):
     return done.stdout
 
 
-def logged(picket):
+def records(picket):
     return Events(map(json.loads, printed(picket, "--json").split("\n")[:-1]))
 
 
-def assert_numbered(events):
+def logged(picket):
+    """Without the checkpoints, which come when they will."""
+    return Events(event for event in records(picket) if event.get("op") != "checkpoint")
+
+
+def assert_numbered(roots):
+    events = records(roots)
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
 
 
@@ -71,7 +77,7 @@ def test_the_log_has_what_the_client_heard_and_continues_after_a_kill(own, roots
     events = logged(roots)
     loss = events.where(kind="loss", reason="torn-line", count=1)
     assert loss and events == first.events + loss + second.events
-    assert_numbered(events)
+    assert_numbered(roots)
 
 
 def test_a_user_sees_only_their_own(own, roots, own_installation):
@@ -102,7 +108,7 @@ def test_lines_for_people_are_safe_for_a_terminal(own, roots, own_installation, 
     own.run("cat", own.place.write(own.place.outside / "a\n\x1b[2J\udcff"), options=["--name", "n"])
     text = printed(own)
     lines = text.splitlines()
-    assert text == printed(roots) and len(lines) == len(logged(own))
+    assert set(lines) <= set(printed(roots).splitlines()) and len(lines) == len(logged(own))
     assert all(line.isprintable() for line in lines)
     assert lines[0] == ("2025-03-01T09:30:00Z 0123456789ab denied read /home/a/key (3 times); "
                         "by /usr/bin/cat; pid 412; rule policy.yaml:7; filesystem.blocked")
@@ -125,9 +131,9 @@ def test_a_directory_that_others_can_enter_is_refused(roots, audit):
 def test_a_huge_command_line_is_logged_in_part(own, own_installation):
     own_installation.start()
     run = own.run("true", *["\x01" * 100000] * 3)
-    start, whole = logged(own).lifecycle("start"), run.events.lifecycle("start")
-    assert len(whole["argv"]) == 4
-    assert start == {**whole, "argv": whole["argv"][:2], "detail": "argv is cut short"}
+    start = logged(own).lifecycle("start")
+    assert start == run.events.lifecycle("start")
+    assert (start["argv"], start["detail"]) == (["true", "\x01" * 100000], "argv is cut short")
 
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["one picketd", "two"])
@@ -152,7 +158,7 @@ def test_a_full_disk_changes_no_verdict_and_is_counted(own, roots, own_installat
     own_installation.stop()
     own_installation.start()
     assert loss.total() == lost.total() and logged(roots) == kept + loss
-    assert_numbered(kept + loss)
+    assert_numbered(roots)
 
 
 def peak_kib(pid):

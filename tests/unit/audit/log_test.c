@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "audit/budget.h"
 #include "audit/reader.h"
 #include "audit/segment.h"
 #include "audit/writer.h"
@@ -33,8 +34,7 @@ struct bed {
 static void restart(struct bed *bed)
 {
     writer_close(&bed->writer);
-    bed->writer = (struct writer){ bed->directory, SEGMENT_BYTES,
-                                   4 * SEGMENT_BYTES + SEGMENT_MAX_LINE, .fd = -1 };
+    bed->writer = (struct writer){ bed->directory, SEGMENT_BYTES, .fd = -1 };
 }
 
 static int make_bed(void **state)
@@ -60,11 +60,24 @@ static int remove_bed(void **state)
     return 0;
 }
 
+static void rotate(struct bed *bed)
+{
+    const struct budget budget = { .closed_bytes = 3 * SEGMENT_BYTES };
+    struct segments segments = { 0 };
+
+    writer_close(&bed->writer);
+    assert_int_equal(segment_list(&bed->arena, bed->directory, &segments, &bed->err), 0);
+    budget_drop(bed->directory, &segments, budget_excess(&budget, bed->directory, &segments));
+}
+
 /* Each line takes `size` bytes, with its newline. */
 static void append(struct bed *bed, int count, int size)
 {
     for (int i = 0; i < count; i++) {
-        assert_int_equal(writer_prepare(&bed->writer, &bed->err), 0);
+        if (bed->writer.next_seq == 0)
+            assert_int_equal(writer_open(&bed->writer, &bed->err), 0);
+        if (!writer_has_room(&bed->writer))
+            rotate(bed);
 
         const char *line = arena_printf(&bed->arena, HEAD "%-*" PRIu64 "}",
                                         size - (int)sizeof(HEAD "}"), bed->writer.next_seq);
@@ -125,15 +138,15 @@ static void a_torn_line_is_cut_off(void **state)
     assert_holds(bed, "2 from 1 to 2, 0 damaged");
     restart(bed);
     append(bed, 1, LINE_BYTES);
-    assert_int_equal(bed->writer.torn_count, 1);
+    assert_true(bed->writer.has_torn_line);
     assert_holds(bed, "3 from 1 to 3, 0 damaged");
 }
 
-static void a_segment_with_no_whole_line_keeps_its_number(void **state)
+static void an_emptied_segment_is_not_filled_again(void **state)
 {
     ADD_BYTES(*state, 70, "\0\0\0");
     append(*state, 1, LINE_BYTES);
-    assert_holds(*state, "1 from 70 to 70, 0 damaged");
+    assert_holds(*state, "1 from 71 to 71, 0 damaged");
 }
 
 static void a_garbled_line_keeps_its_position(void **state)
@@ -192,7 +205,7 @@ static void a_later_version_is_refused_and_other_files_are_not(void **state)
     assert_int_equal(file_replace(dir_fd, "00000000000000000009.v1.jsonl.gz", "x\n", 2), 0);
     assert_holds(bed, "0 from 0 to 0, 0 damaged");
     assert_int_equal(file_replace(dir_fd, "00000000000000000009.v2.jsonl", "x\n", 2), 0);
-    assert_int_equal(writer_prepare(&bed->writer, &bed->err), -EPROTO);
+    assert_int_equal(writer_open(&bed->writer, &bed->err), -EPROTO);
     assert_int_equal(
         reader_step(&(struct reader){ .directory = bed->directory }, note, bed, &bed->err),
         -EPROTO);
@@ -205,7 +218,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(the_oldest_segments_are_dropped),
         TEST(a_torn_line_is_cut_off),
-        TEST(a_segment_with_no_whole_line_keeps_its_number),
+        TEST(an_emptied_segment_is_not_filled_again),
         TEST(a_garbled_line_keeps_its_position),
         TEST(the_longest_line_is_read_and_a_longer_passed_over),
         TEST(a_removed_segment_is_not_written_to),
