@@ -66,6 +66,7 @@ $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init proto
 # These are programs of their own, so that what parses hostile bytes is no part of root's.
 $(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o \
 		$(addprefix $(BUILD)/obj/engine/,plan.o points.o view.o) \
+		$(addprefix $(BUILD)/obj/audit/,mask.o shapes.o) \
 		$(call objects,agent/daemon/compiler $(POLICY) protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lsodium
 

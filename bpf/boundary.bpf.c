@@ -177,14 +177,16 @@ static __always_inline int check_socket(const struct sandbox_entry *box, const s
     const struct place file = { BPF_CORE_READ((const struct unix_sock *)server, path.dentry),
                                 NULL };
 
-    if (judge_socket_file(box->table, &file, text, &attempt.rule))
+    const bool is_allowed = judge_socket_file(box->table, &file, text, &attempt.rule);
+
+    if (is_allowed && !(box->flags & SANDBOX_AUDIT_NET))
         return LSM_ALLOW;
-    if (attempt.rule != 0)
-        attempt.cause = CAUSE_RULE;
+    if (is_allowed || attempt.rule != 0)
+        attempt.cause = is_allowed ? CAUSE_ALLOWED : CAUSE_RULE;
     if (text)
         spell_socket(text, (const void *)server);
     report_denial(box, &attempt, text, NULL);
-    return -EACCES;
+    return is_allowed ? LSM_ALLOW : -EACCES;
 }
 
 SEC("lsm/unix_stream_connect")

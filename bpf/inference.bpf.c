@@ -1,7 +1,10 @@
-/* bpf/inference.bpf.c: report the calls that Landlock or a mount may have refused.
+/* bpf/inference.bpf.c: report the calls that Landlock or a mount may have refused, and those that
+ * read or changed a file.
  *
  * Nothing is judged here. User space resolves each path, and keeps only what the policy denies. */
-#include "bpf/report.h"
+#include "bpf/arguments.h"
+#include "bpf/first.h"
+#include "bpf/runtime.h"
 #include "bpf/sandbox.h"
 
 enum { CALL_ARGS = 6, FD_DIGITS = 4, SOCKET_PATH_MAX = 108 };
@@ -184,18 +187,53 @@ static __always_inline bool read_flags(struct attempt *attempt, __u16 traits, __
 }
 
 VERIFIED_ONCE int report_call(const struct sandbox_entry *box, struct call *call,
-                              const struct call_shape *shape)
+                              const struct call_shape *shape, int has_succeeded)
 {
-    if (!call || !shape)
+    if (!box || !call || !shape)
         return 0;
 
-    struct attempt attempt = attempt_of(shape->op, CAUSE_INFERRED);
+    struct attempt attempt = attempt_of(shape->op, has_succeeded ? CAUSE_OBSERVED : CAUSE_INFERRED);
 
     text_clear(&call->to);
-    if (read_flags(&attempt, shape->traits, argument(call, shape->flags)) &&
-        spell_call(call, shape))
-        report_denial(box, &attempt, &call->target, &call->to);
-    return 0;
+    if (!read_flags(&attempt, shape->traits, argument(call, shape->flags)) ||
+        !spell_call(call, shape))
+        return 0;
+    if (attempt.op == DENIAL_EXEC)
+        arguments_of_call(&call->to);
+    if (has_succeeded && attempt.op <= DENIAL_SETATTR)
+        return first_report(box, &attempt, &call->target, &call->to);
+    return report_denial(box, &attempt, &call->target, &call->to);
+}
+
+VERIFIED_ONCE int report_open(const struct sandbox_entry *box, struct text *path, __u32 fd)
+{
+    const struct file *file = file_of_descriptor(fd);
+    const __u32 mode = BPF_CORE_READ(file, f_mode);
+    const bool changes = mode & (FMODE_WRITE | FMODE_CREATED);
+
+    if (!box || !path || !(changes || (box->flags & SANDBOX_AUDIT_READ)))
+        return 0;
+
+    const struct place place = place_of_file(file);
+    struct attempt attempt =
+        attempt_of(mode & FMODE_CREATED ? DENIAL_CREATE : DENIAL_WRITE, CAUSE_OBSERVED);
+
+    text_clear(path);
+    if (!first_has_contents(place.dentry) || text_prepend_path(path, &place) != WALK_NAMED)
+        return 0;
+    attempt.detail = CALL_IS_REAL;
+    if (changes)
+        first_report(box, &attempt, path, NULL);
+    attempt.op = DENIAL_READ;
+    return mode & FMODE_READ ? first_report(box, &attempt, path, NULL) : 0;
+}
+
+static __always_inline bool is_asked_for(const struct sandbox_entry *box, enum denial_op op)
+{
+    if (!(box->flags & SANDBOX_OBSERVED) ||
+        ((box->flags & SANDBOX_CONTAINER) && runtime_is_current()))
+        return false;
+    return op <= DENIAL_SETATTR || (op == DENIAL_CONNECT_UNIX && (box->flags & SANDBOX_AUDIT_NET));
 }
 
 static __always_inline bool may_be_denial(long result)
@@ -207,24 +245,33 @@ static __always_inline bool may_be_denial(long result)
 SEC("raw_tp/sys_exit")
 int sys_exit(const struct bpf_raw_tracepoint_args *tracepoint)
 {
-    struct sandbox_entry box = { 0 };
+    const long result = (long)tracepoint->args[1];
+    const struct pt_regs *registers = (void *)tracepoint->args[0];
 
-    if (!may_be_denial((long)tracepoint->args[1]) || !sandbox_of_current(&box) ||
-        !(box.flags & SANDBOX_INFERRED))
+    if (result < 0 && !may_be_denial(result))
         return 0;
 
-    const struct pt_regs *registers = (void *)tracepoint->args[0];
     const __u32 number = BPF_CORE_READ(registers, orig_ax), only = 0;
     const struct call_shape *shape = bpf_map_lookup_elem(&call_shapes, &number);
-    struct call *call = bpf_map_lookup_elem(&calls, &only);
 
-    if (!shape || !call || !(shape->traits & CALL_WATCHED))
+    /* Every system call on the host comes this far. */
+    if (!shape || !(shape->traits & CALL_WATCHED) ||
+        (result >= 0 && shape->op > DENIAL_SETATTR && shape->op != DENIAL_CONNECT_UNIX))
         return 0;
+
+    struct call *call = bpf_map_lookup_elem(&calls, &only);
+    struct sandbox_entry box = { 0 };
+
+    if (!call || !sandbox_of_current(&box) ||
+        !(result < 0 ? box.flags & SANDBOX_INFERRED : is_asked_for(&box, shape->op)))
+        return 0;
+    if (result >= 0 && (shape->traits & (CALL_OPEN | CALL_OPEN_HOW)))
+        return report_open(&box, &call->target, result);
     call->args[0] = BPF_CORE_READ(registers, di);
     call->args[1] = BPF_CORE_READ(registers, si);
     call->args[2] = BPF_CORE_READ(registers, dx);
     call->args[3] = BPF_CORE_READ(registers, r10);
     call->args[4] = BPF_CORE_READ(registers, r8);
     call->args[5] = BPF_CORE_READ(registers, r9);
-    return report_call(&box, call, shape);
+    return report_call(&box, call, shape, result >= 0);
 }

@@ -1,5 +1,7 @@
 /* bpf/judge.h: decide what a confined task may do with a path, and report what it may not. */
 #pragma once
+#include "bpf/arguments.h"
+#include "bpf/first.h"
 #include "bpf/hook.h"
 #include "bpf/table.h"
 
@@ -110,10 +112,38 @@ VERIFIED_ONCE int judge_blame(struct attempt *attempt, const struct table_verdic
     return 0;
 }
 
+static __always_inline int judge_refuse(const struct sandbox_entry *box, struct attempt *attempt,
+                                        struct scratch *scratch)
+{
+    const bool is_exec = attempt->op == DENIAL_EXEC;
+
+    if (is_exec)
+        arguments_of_call(&scratch->to);
+    report_denial(box, attempt, &scratch->target, is_exec ? &scratch->to : NULL);
+    return JUDGE_REFUSED;
+}
+
+/* Reports what was allowed, if that is asked for. */
+VERIFIED_ONCE int judge_note(const struct sandbox_entry *box, const struct question *question,
+                             const struct text *path)
+{
+    if (!question || question->op > DENIAL_SETATTR ||
+        (question->op <= DENIAL_WRITE && !first_has_contents(question->place.dentry)))
+        return 0;
+
+    struct attempt attempt = attempt_of(question->op, CAUSE_ALLOWED);
+
+    first_report(box, &attempt, path, NULL);
+    attempt.op = DENIAL_READ;
+    return question->op == DENIAL_WRITE && (question->rights & TABLE_BIT(TABLE_READ))
+               ? first_report(box, &attempt, path, NULL)
+               : 0;
+}
+
 /* Pipes, sockets and memfds have no path, and are the holder's to use. But code in a memfd is on
  * nobody's list. */
 static __always_inline int judge_pathless(const struct sandbox_entry *box,
-                                          const struct question *question, struct text *text)
+                                          const struct question *question, struct scratch *scratch)
 {
     if (!(box->flags & SANDBOX_EXEC_LISTED) ||
         (question->op != DENIAL_EXEC && question->op != DENIAL_MAP))
@@ -121,10 +151,9 @@ static __always_inline int judge_pathless(const struct sandbox_entry *box,
 
     struct attempt attempt = attempt_of(question->op, CAUSE_MEMFD);
 
-    text_clear(text);
-    text_prepend_path(text, &question->place);
-    report_denial(box, &attempt, text, NULL);
-    return JUDGE_REFUSED;
+    text_clear(&scratch->target);
+    text_prepend_path(&scratch->target, &question->place);
+    return judge_refuse(box, &attempt, scratch);
 }
 
 /* The one decision behind every hook that has a single path. Returns an enum judgement. */
@@ -144,21 +173,23 @@ VERIFIED_ONCE int judge_question(const struct sandbox_entry *box, const struct q
     const struct mnt_namespace *namespace = namespace_of(question->place.vfsmount);
 
     if (namespace == MNT_NS_INTERNAL)
-        return judge_pathless(box, question, &scratch->target);
+        return judge_pathless(box, question, scratch);
     if (question->is_spelled && namespace == namespace_of_current())
         table_judge_text(box->table, &scratch->target, &verdict);
     else
         cause = judge_place(box, &question->place, &scratch->target, &verdict);
-    if ((verdict.rights & question->rights) == question->rights)
+    if ((verdict.rights & question->rights) == question->rights) {
+        if (question->op != DENIAL_READ || (box->flags & SANDBOX_AUDIT_READ))
+            judge_note(box, question, &scratch->target);
         return JUDGE_ALLOWED;
+    }
     if (cause == CAUSE_UNNAMEABLE && judge_is_held(question))
         return JUDGE_ALLOWED;
 
     struct attempt attempt = attempt_of(question->op, cause);
 
     judge_blame(&attempt, &verdict, question->rights);
-    report_denial(box, &attempt, &scratch->target, NULL);
-    return JUDGE_REFUSED;
+    return judge_refuse(box, &attempt, scratch);
 }
 
 /* A link or a rename. */
@@ -224,8 +255,12 @@ VERIFIED_ONCE int judge_move(const struct sandbox_entry *box, const struct move 
     const int judgement =
         attempt.cause == CAUSE_RULE ? judge_move_ends(move, &from, &to, &attempt) : JUDGE_REFUSED;
 
-    if (judgement != JUDGE_ALLOWED)
+    if (judgement != JUDGE_ALLOWED) {
         report_denial(box, &attempt, &scratch->target, &scratch->to);
+    } else {
+        attempt.cause = CAUSE_ALLOWED;
+        first_report(box, &attempt, &scratch->target, &scratch->to);
+    }
     return judgement;
 }
 

@@ -113,6 +113,7 @@ struct vm_area_struct {
 };
 struct mm_struct {
     struct file *exe_file;
+    unsigned long arg_start, arg_end;
 };
 
 typedef struct {
@@ -181,6 +182,7 @@ struct pt_regs {
 enum {
     FMODE_READ = 0x1,
     FMODE_WRITE = 0x2,
+    FMODE_CREATED = 0x100000,
     OPEN_FOR_EXEC = 0x20, /* in f_flags, where no caller of open() can put it */
     O_ACCMODE = 03,
     O_CREAT = 0100,
@@ -191,6 +193,7 @@ enum {
     RENAME_EXCHANGE = 0x2,
     S_IFMT = 0170000,
     S_IFDIR = 0040000,
+    S_IFREG = 0100000,
     S_IFLNK = 0120000,
     S_PRIVATE = 1 << 9,
     ATTR_TIMES_SET = 1 << 16,

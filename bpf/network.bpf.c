@@ -1,4 +1,5 @@
 /* bpf/network.bpf.c: the cgroup programs that judge a sandbox's socket calls. */
+#include "bpf/first.h" /* for its map, since this object makes those that are shared */
 #include "bpf/socket.h"
 
 static __always_inline int refuse_with(int code)
@@ -99,8 +100,10 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
 
         const enum receiver receiver = socket_receiver(ctx, box->cgroup, flow);
 
-        if (receiver == RECEIVER_OWN)
+        if (receiver == RECEIVER_OWN) {
+            socket_note(box, op, &flow->to, 0);
             return allow_for_now(ctx, box);
+        }
         /* Waiting for one's own server to come up is no offence, and a datagram to nobody no
          * error. */
         if (receiver == RECEIVER_NONE && rule == 0)
@@ -169,6 +172,8 @@ static __always_inline int check_destination(struct bpf_sock_addr *ctx, int fami
         return check_unlisted(ctx, &box, &flow, op, rule);
     if (op == DENIAL_SEND || port_is_for_sorting(flow.to.port_be))
         peer_note(ctx, &flow.to, 0);
+    if (op == DENIAL_SEND || flow.protocol == IPPROTO_TCP || !port_is_for_sorting(flow.to.port_be))
+        socket_note(&box, op, &flow.to, rule);
     return SOCKET_ALLOW;
 }
 

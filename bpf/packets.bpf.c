@@ -176,15 +176,17 @@ static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_s
 
     if (!box)
         return SOCKET_REFUSE;
+    bpf_skb_load_bytes(packet, header + TCP_FLAGS_AT, &tcp_flags, sizeof(tcp_flags));
     if (packet->ingress_ifindex == LOOPBACK_INTERFACE ||
         table_judge_endpoint(box->table, &flow->to, true, &rule)) {
+        if (rule != 0 && (flow->protocol == IPPROTO_UDP || (tcp_flags & TCP_SYN)))
+            socket_note(box, DENIAL_LISTEN, &flow->to, rule);
         if (flow->protocol == IPPROTO_UDP)
             peer_note(packet, &flow->from, bpf_ktime_get_boot_ns());
         return SOCKET_ALLOW;
     }
     if (flow->protocol == IPPROTO_UDP && peer_find(packet, &flow->from))
         return SOCKET_ALLOW;
-    bpf_skb_load_bytes(packet, header + TCP_FLAGS_AT, &tcp_flags, sizeof(tcp_flags));
     if (flow->protocol == IPPROTO_TCP && !(tcp_flags & TCP_SYN))
         return SOCKET_REFUSE;
     return socket_refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule);

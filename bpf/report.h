@@ -8,7 +8,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, DENIAL_RING_BYTES);
     __uint(pinning, LIBBPF_PIN_BY_NAME);
-} denials SEC(".maps");
+} denials SEC(".maps"), allowed SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -17,7 +17,20 @@ struct {
     __uint(pinning, LIBBPF_PIN_BY_NAME);
     __type(key, __u32);
     __type(value, struct tally);
-} tallies SEC(".maps");
+} tallies SEC(".maps"), allowed_tallies SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, SANDBOX_SLOTS);
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, __u32);
+    __type(value, struct rarities);
+} rarities SEC(".maps");
+
+static __always_inline struct tally *report_tally(__u32 slot, bool is_allowed)
+{
+    return bpf_map_lookup_elem(is_allowed ? (void *)&allowed_tallies : &tallies, &slot);
+}
 
 struct digest {
     const struct text *text;
@@ -64,9 +77,9 @@ VERIFIED_ONCE int report_digest_text(const struct text *text, __u64 seed, __u64 
 }
 
 /* Counts a repeat and returns true; or else claims the word, if it is idle, for those to come. */
-VERIFIED_ONCE int report_merge(__u32 slot, __u64 hash)
+VERIFIED_ONCE int report_merge(__u32 slot, int is_allowed, __u64 hash)
 {
-    struct tally *tally = bpf_map_lookup_elem(&tallies, &slot);
+    struct tally *tally = report_tally(slot, is_allowed);
 
     if (!tally)
         return false;
@@ -143,18 +156,54 @@ struct report {
     const struct attempt *attempt;
     const struct text *target, *to;
     __u64 hash;
+    void *ring;
 };
+
+static __always_inline bool report_is_waiting(const struct tally *tally, __u32 mark)
+{
+    return mark - (__u32)tally->taken_bytes - 1 < DENIAL_RING_BYTES;
+}
+
+/* Whether the ring has room for this sandbox's record. */
+VERIFIED_ONCE int report_admit(__u32 slot, const struct attempt *attempt, __u32 size)
+{
+    if (!attempt)
+        return false;
+
+    const bool is_allowed = attempt->cause >= CAUSE_ALLOWED;
+    const __u64 used =
+        bpf_ringbuf_query(is_allowed ? (void *)&allowed : &denials, BPF_RB_AVAIL_DATA);
+
+    if (used <= DENIAL_RING_BYTES / 2)
+        return true;
+
+    const struct tally *tally = report_tally(slot, is_allowed);
+    struct rarities *marks = bpf_map_lookup_elem(&rarities, &slot);
+
+    if (!tally || !marks || (__s64)(tally->sent_bytes - tally->taken_bytes) < DENIAL_RING_SHARE)
+        return true;
+    if (is_allowed || used > DENIAL_RING_BYTES / 4 * 3)
+        return false;
+
+    __u32 *mark = &marks->by_rule[(attempt->rule * DENIAL_OPS + attempt->op) % RARITY_MARKS];
+
+    if (report_is_waiting(tally, *mark))
+        mark = &marks->by_process[attempt->pid % RARITY_MARKS];
+    if (report_is_waiting(tally, *mark))
+        return false;
+    *mark = tally->sent_bytes + size;
+    return true;
+}
 
 static __always_inline bool report_send(const struct report *report, struct tally *tally,
                                         const __u64 room)
 {
     const __u64 size = sizeof(struct denial) + 2 * room;
 
-    if (bpf_ringbuf_query(&denials, BPF_RB_AVAIL_DATA) > DENIAL_RING_BYTES / 2 &&
-        (__s64)(tally->sent_bytes - tally->taken_bytes) >= DENIAL_RING_SHARE)
+    if (!report_admit(report->box->slot, report->attempt, size))
         return false;
 
-    struct denial *record = bpf_ringbuf_reserve(&denials, size, 0);
+    struct denial *record = bpf_ringbuf_reserve(report->ring, size, 0);
 
     if (!record)
         return false;
@@ -180,17 +229,21 @@ VERIFIED_ONCE int report_denial(const struct sandbox_entry *box, struct attempt 
     attempt->to_length = report_digest_text(to, box->seed, &digest.hash);
     for (__u32 i = 0; i < sizeof(*attempt) / sizeof(__u32); i++)
         digest_add(&digest, ((const __u32 *)attempt)[i]);
-    if (report_merge(slot, digest.hash))
+
+    const bool is_allowed = attempt->cause >= CAUSE_ALLOWED;
+
+    if (report_merge(slot, is_allowed, digest.hash))
         return 0;
 
-    struct tally *tally = bpf_map_lookup_elem(&tallies, &slot);
-    const struct report report = { box, attempt, target, to, digest.hash };
+    struct tally *tally = report_tally(slot, is_allowed);
+    const struct report report = { box, attempt,     target,
+                                   to,  digest.hash, is_allowed ? (void *)&allowed : &denials };
+    const __u32 longest =
+        attempt->target_length > attempt->to_length ? attempt->target_length : attempt->to_length;
 
-    if (!tally)
-        return 0;
-    if (attempt->target_length <= DENIAL_SHORT_TEXT && attempt->to_length <= DENIAL_SHORT_TEXT
-            ? !report_send(&report, tally, DENIAL_SHORT_TEXT)
-            : !report_send(&report, tally, TEXT_MAX))
+    if (tally && !(longest <= DENIAL_SHORT_TEXT    ? report_send(&report, tally, DENIAL_SHORT_TEXT)
+                   : longest <= DENIAL_MIDDLE_TEXT ? report_send(&report, tally, DENIAL_MIDDLE_TEXT)
+                                                   : report_send(&report, tally, TEXT_MAX)))
         report_lose(tally, digest.hash);
     return 0;
 }

@@ -64,6 +64,13 @@ enum sandbox_flag {
     SANDBOX_INFERRED = 1 << 1,    /* its refused calls are reported, for user space to judge */
     SANDBOX_EXEC_LISTED = 1 << 2, /* its policy has exec.allow */
     SANDBOX_CONTAINER = 1 << 3,   /* a runtime's processes come into its cgroup */
+    SANDBOX_OBSERVED = 1 << 4, /* its allowed reads and changes are told from calls that succeed */
+    SANDBOX_LIFTED = 1 << 5,   /* all that is left is to pass on its last events */
+    /* Which of its allowed actions are reported. */
+    SANDBOX_AUDIT_EXEC = 1 << 8,
+    SANDBOX_AUDIT_NET = 1 << 9,
+    SANDBOX_AUDIT_WRITE = 1 << 10,
+    SANDBOX_AUDIT_READ = 1 << 11,
 };
 
 #define DNS_PORT 53
@@ -93,7 +100,12 @@ struct sandbox_entry {
  * An attempt's first denial goes into the ring. It also claims a word of `repeats`, which holds a
  * tag above a count, and identical attempts only add to that count. The kernel takes over a word
  * only while its count is 0; user space takes a count with an atomic exchange. So each attempt is
- * in exactly one place: a record, a count or `lost`. */
+ * in exactly one place: a record, a count or `lost`.
+ *
+ * What is allowed is reported in the same way, with a ring and tallies of its own, so that it takes
+ * no room from a denial. */
+enum stream { STREAM_DENIED, STREAM_ALLOWED, STREAMS };
+
 #define TALLY_REPEATS 256
 #define TALLY_COUNT_MASK 0xffffffULL
 #define TALLY_TAG(hash) (((hash) | (1ULL << 63)) & ~TALLY_COUNT_MASK)
@@ -108,9 +120,20 @@ struct tally {
     __u64 repeats[TALLY_REPEATS];
 };
 
-/* Once the ring is half full, only a sandbox with less than its share waiting may add to it. */
+/* Once a ring is half full, a sandbox with more than its share waiting may add only a rare denial,
+ * and once it is three quarters full, not even that. */
 #define DENIAL_RING_BYTES (1U << 23)
 #define DENIAL_RING_SHARE (1U << 15)
+
+/* A denial is rare if no other that got in for being so waits with its operation and rule; or with
+ * its process. Each mark is the low half of `sent_bytes` after such a record. */
+#define RARITY_MARKS 128
+
+struct rarities {
+    __u32 by_rule[RARITY_MARKS], by_process[RARITY_MARKS];
+};
+
+#define FIRSTS_MAX (1U << 16) /* paths that need no report again, for all sandboxes together */
 
 enum denial_op {
     DENIAL_READ,
@@ -151,6 +174,10 @@ enum denial_cause {
     CAUSE_INFERRED,      /* a call failed; `detail` is its CALL_ flags, and nothing has been judged
                           * yet */
     CAUSE_SOCKET_FAMILY, /* `detail` is the family */
+    /* These two are no denials, and stay last. The second is a call that succeeded, and its
+     * `detail` is its CALL_ flags. */
+    CAUSE_ALLOWED,
+    CAUSE_OBSERVED,
     DENIAL_CAUSES,
 };
 
@@ -181,9 +208,13 @@ struct exe_text {
 };
 
 #define DENIAL_SHORT_TEXT 192
+#define DENIAL_MIDDLE_TEXT 1024
+
+/* An exec's `to` is its arguments, each with its NUL. If they are this long, they were cut. */
+#define ARGUMENTS_MAX (TEXT_MAX - 1)
 
 /* A ring record. The target follows it, and `to` starts half way through the room that is left:
- * each gets DENIAL_SHORT_TEXT bytes if both fit, else TEXT_MAX. */
+ * each gets the least of DENIAL_SHORT_TEXT, DENIAL_MIDDLE_TEXT and TEXT_MAX that both fit. */
 struct denial {
     __u64 cgroup;
     __u64 hash;
@@ -248,6 +279,7 @@ enum call_flag {
     CALL_SOCKADDR = 1 << 6, /* `path` points to a socket address, and its length comes next */
     CALL_MSGHDR = 1 << 7,   /* `path` points to a message that holds one */
     CALL_CREATES = 1 << 8,  /* set by the kernel program: O_CREAT */
+    CALL_IS_REAL = 1 << 9,  /* and this: the path is that of the file that was opened */
 };
 
 /* Which argument is which. */

@@ -216,11 +216,28 @@ static __always_inline bool socket_may_reach(const struct sandbox_entry *box,
            (*out_rule == 0 && socket_is_opened(box->cgroup, to));
 }
 
-static __always_inline int socket_refuse(const struct sandbox_entry *box, struct attempt attempt,
-                                         const struct endpoint *endpoint, __u32 rule)
+static __always_inline void socket_report(const struct sandbox_entry *box, struct attempt attempt,
+                                          const struct endpoint *endpoint, __u32 rule)
 {
     attempt.endpoint = *endpoint;
     attempt.rule = rule;
     report_denial(box, &attempt, NULL, NULL);
+}
+
+static __always_inline int socket_refuse(const struct sandbox_entry *box, struct attempt attempt,
+                                         const struct endpoint *endpoint, __u32 rule)
+{
+    socket_report(box, attempt, endpoint, rule);
     return SOCKET_REFUSE;
+}
+
+/* Reports what was allowed, if that is asked for. */
+static __always_inline void socket_note(const struct sandbox_entry *box, enum denial_op op,
+                                        const struct endpoint *endpoint, __u32 rule)
+{
+    if (box->flags & SANDBOX_AUDIT_NET)
+        socket_report(box,
+                      op == DENIAL_LISTEN ? (struct attempt){ .op = op, .cause = CAUSE_ALLOWED }
+                                          : attempt_of(op, CAUSE_ALLOWED),
+                      endpoint, rule);
 }

@@ -113,7 +113,8 @@ static struct confinement *enlist(struct engine *engine, const struct engine_req
                                          .entry = *entry,
                                          .cells = cells,
                                          .listener = request->listener,
-                                         .owner = request->owner };
+                                         .owner = request->owner,
+                                         .repeats_fd = request->repeats_fd };
     *link = confinement;
     return confinement;
 }
@@ -127,8 +128,7 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
 
     if (request->table.count <= TABLE_COLUMN_VERDICT || request->table.count > TABLE_MAX_CELLS)
         return error_set(err, EINVAL, "the compiled policy has an impossible size");
-    if (((entry.flags & SANDBOX_LSM) && engine_attach_lsm(engine, err) < 0) ||
-        ((entry.flags & SANDBOX_INFERRED) && engine_attach_inference(engine, err) < 0))
+    if (engine_attach_for(engine, entry.flags, err) < 0)
         return error_result(err);
     if (getrandom(&entry.seed, sizeof(entry.seed), 0) < 0)
         return error_set(err, errno, "cannot get random bytes: %m");
@@ -141,7 +141,7 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
     if (!confinement)
         return error_result(err);
     memcpy(confinement->cells, request->table.cells, entry.table_cells * sizeof(uint32_t));
-    engine->tallies[entry.slot] = (struct tally){ 0 };
+    denials_reset(engine, entry.slot);
     if (confinement_publish(engine, &entry) < 0) {
         error_describe(err, errno, "cannot register the sandbox with the kernel: %m");
         withdraw(engine, entry.cgroup);
@@ -164,8 +164,15 @@ int engine_adopt(struct engine *engine, const struct engine_request *request,
 
     if (!confinement)
         return error_result(err);
+    confinement->is_covered = engine_is_lifted(confinement);
+    denials_recall(engine, confinement);
     *out = confinement;
-    return 0;
+    return engine_attach_for(engine, entry.flags, err);
+}
+
+bool engine_is_lifted(const struct confinement *confinement)
+{
+    return confinement->entry.flags & SANDBOX_LIFTED;
 }
 
 struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup)
@@ -185,7 +192,6 @@ void engine_finish_adopting(struct engine *engine)
     while (bpf_map_get_next_key(engine->fds[PIN_SANDBOXES], kept ? &kept : NULL, &next) == 0)
         if (confinement_of(engine, next) || withdraw(engine, next) < 0)
             kept = next;
-    denials_read_all(engine);
     openings_sweep(engine, NULL);
     for (struct confinement *each = engine->confinements; each; each = each->next)
         denials_disown(engine, each);
@@ -200,11 +206,14 @@ void engine_release(struct engine *engine, struct confinement *confinement)
 {
     if (!confinement)
         return;
-    /* First, since they refuse what belongs to no sandbox. */
-    if (confinement->is_covered)
+    /* The entry goes last, so that if we are killed, the next supervisor finishes the count. */
+    if (confinement->is_covered) {
+        confinement->entry.flags = SANDBOX_LIFTED;
+        confinement_publish(engine, &confinement->entry);
         cover_sweep(engine, confinement);
-    withdraw(engine, confinement->entry.cgroup);
+    }
     denials_finish(engine, confinement);
+    withdraw(engine, confinement->entry.cgroup);
 
     const bool has_openings = confinement->opening_count > 0;
 

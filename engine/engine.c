@@ -15,6 +15,10 @@ static const char *const pin_names[ENGINE_PINS] = {
     [PIN_TABLES] = "tables",
     [PIN_DENIALS] = "denials",
     [PIN_TALLIES] = "tallies",
+    [PIN_ALLOWED] = "allowed",
+    [PIN_ALLOWED_TALLIES] = "allowed_tallies",
+    [PIN_RARITIES] = "rarities",
+    [PIN_FIRSTS] = "firsts",
     [PIN_OWNERS] = "owners",
     [PIN_ASKERS] = "askers",
     [PIN_OPENINGS] = "openings",
@@ -34,11 +38,14 @@ static int attach(struct engine *engine, enum program which, int cgroup_fd, stru
     return program_attach(which, engine->pin_dir, cgroup_fd, &engine->links[which], err);
 }
 
-int engine_open(const char *run_dir, int home_fd, struct engine **out, struct error *err)
+int engine_open(const char *run_dir, int home_fd, struct ledger *ledger, struct engine **out,
+                struct error *err)
 {
     SCOPED(abandon) struct engine *engine = memory_or_abort(malloc(sizeof(*engine)));
 
     *engine = (struct engine){ .fds = { [0 ... ENGINE_PINS - 1] = -1 },
+                               .rings_fd = -1,
+                               .ledger = ledger,
                                .inference_used_ms = clock_monotonic_ms() };
     if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
         attach(engine, PROGRAM_NETWORK, home_fd, err) < 0 ||
@@ -76,7 +83,7 @@ const char *engine_pin_dir(const struct engine *engine)
     return engine->pin_dir;
 }
 
-int engine_attach_lsm(struct engine *engine, struct error *err)
+static int attach_lsm(struct engine *engine, struct error *err)
 {
     for (size_t i = 0; !engine->has_lsm && i < COUNT_OF(lsm_programs); i++)
         if (attach(engine, lsm_programs[i], -1, err) < 0)
@@ -85,10 +92,10 @@ int engine_attach_lsm(struct engine *engine, struct error *err)
     return 0;
 }
 
-static bool is_needed(const struct engine *engine, enum sandbox_flag flag)
+static bool is_needed(const struct engine *engine, uint32_t flags)
 {
     for (const struct confinement *each = engine->confinements; each; each = each->next)
-        if (each->entry.flags & flag)
+        if (each->entry.flags & flags)
             return true;
     return false;
 }
@@ -102,7 +109,7 @@ void engine_detach_lsm(struct engine *engine)
     engine->has_lsm = false;
 }
 
-int engine_attach_inference(struct engine *engine, struct error *err)
+static int attach_inference(struct engine *engine, struct error *err)
 {
     if (!engine->has_inference &&
         (attach(engine, PROGRAM_INFERENCE, -1, err) < 0 || calls_publish(engine->pin_dir, err) < 0))
@@ -112,9 +119,20 @@ int engine_attach_inference(struct engine *engine, struct error *err)
     return 0;
 }
 
+int engine_attach_for(struct engine *engine, uint32_t flags, struct error *err)
+{
+    if (((flags & SANDBOX_LSM) && attach_lsm(engine, err) < 0) ||
+        ((flags & (SANDBOX_INFERRED | SANDBOX_OBSERVED)) && attach_inference(engine, err) < 0) ||
+        ((flags & SANDBOX_AUDIT_EXEC) && !engine->has_execs &&
+         attach(engine, PROGRAM_EXECS, -1, err) < 0))
+        return error_result(err);
+    engine->has_execs |= (flags & SANDBOX_AUDIT_EXEC) != 0;
+    return 0;
+}
+
 void engine_retire_inference(struct engine *engine)
 {
-    if (is_needed(engine, SANDBOX_INFERRED))
+    if (is_needed(engine, SANDBOX_INFERRED | SANDBOX_OBSERVED))
         engine->inference_used_ms = clock_monotonic_ms();
     if (engine->inference_used_ms == 0 ||
         clock_monotonic_ms() - engine->inference_used_ms < ENGINE_INFERENCE_IDLE_MS)

@@ -5,8 +5,10 @@
 #include "policy/table.h"
 
 struct error;
+struct ledger;
 
-/* A denial from the kernel, which may stand for several identical attempts. */
+/* A denial from the kernel, or by its cause something allowed. It may stand for several identical
+ * attempts. */
 struct engine_denial {
     struct denial record;
     const char *target, *to; /* "" if there is none; '@' stands for a NUL in a socket's name */
@@ -16,7 +18,7 @@ struct engine_denial {
 /* Neither may release a confinement. */
 struct engine_listener {
     void (*on_denial)(void *owner, const struct engine_denial *denial);
-    void (*on_loss)(void *owner, uint64_t count);
+    void (*on_loss)(void *owner, uint64_t count, bool were_allowed);
 };
 
 struct engine_request {
@@ -25,13 +27,16 @@ struct engine_request {
     struct table table;
     const struct engine_listener *listener;
     void *owner;
+    int repeats_fd; /* a file that outlasts us, or -1; it stays the caller's */
 };
 
 struct engine;
 struct confinement;
 
-/* Attaches the network programs above the cgroups in `home_fd`, and takes over any pinned maps. */
-int engine_open(const char *run_dir, int home_fd, struct engine **out, struct error *err);
+/* Attaches the network programs above the cgroups in `home_fd`, and takes over any pinned maps.
+ * Each call of a listener is a step in the ledger. */
+int engine_open(const char *run_dir, int home_fd, struct ledger *ledger, struct engine **out,
+                struct error *err);
 
 /* Leaves everything in the kernel as it is. Accepts NULL. */
 void engine_close(struct engine *engine);
@@ -59,7 +64,9 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
 int engine_cover(struct engine *engine, struct confinement *confinement, int cgroup_fd,
                  struct error *err);
 
-/* Takes back what an earlier supervisor confined. The request's flags and table are not used. */
+/* Takes back what an earlier supervisor confined. The request's flags and table are not used. One
+ * that it was releasing is lifted, and is only to be released again. */
+bool engine_is_lifted(const struct confinement *confinement);
 int engine_adopt(struct engine *engine, const struct engine_request *request,
                  struct confinement **out, struct error *err);
 
@@ -76,7 +83,15 @@ void engine_drain(struct engine *engine, struct confinement *confinement);
 /* Lifts the policy, passes on the last denials and losses, and frees. Accepts NULL. */
 void engine_release(struct engine *engine, struct confinement *confinement);
 
-/* Readable while denials wait. engine_read() passes on a bounded number of them. */
+/* Under landlock, whether a read or a change of this real path has been reported; and noting that
+ * it has. */
+bool engine_has_met(const struct engine *engine, const struct confinement *confinement,
+                    const char *path, bool is_read);
+void engine_meet(struct engine *engine, const struct confinement *confinement, const char *path,
+                 bool is_read);
+
+/* Readable while records wait. engine_read() passes on a bounded number of them, the oldest first.
+ */
 int engine_denial_fd(const struct engine *engine);
 void engine_read(struct engine *engine);
 

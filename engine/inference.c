@@ -150,3 +150,23 @@ bool inference_judge(struct arena *arena, const struct inference_view *view,
         return lacks(attempt, &file, TABLE_WRITE);
     }
 }
+
+bool inference_observe(struct arena *arena, const struct inference_view *view,
+                       struct engine_denial *call)
+{
+    struct attempt *attempt = &call->record.attempt;
+    const uint32_t traits = MOVE(attempt->detail, 0);
+
+    if (call->target[0] != '/')
+        return false;
+    if (!(traits & CALL_IS_REAL))
+        call->target = resolve_path(arena, view->root_fd, call->target, traits & CALL_FOLLOWS).path;
+    if (call->to[0])
+        call->to = resolve_path(arena, view->root_fd, call->to, false).path;
+
+    const struct table_verdict verdict = table_judge(&view->table, call->target);
+
+    /* A socket with no rule is the sandbox's own. */
+    attempt->rule = verdict.rule[TABLE_NET];
+    return attempt->op != DENIAL_CONNECT_UNIX || table_allows(&verdict, TABLE_NET);
+}

@@ -14,3 +14,7 @@ struct inference_view {
  * whether there is one. It looks at files, so call it with the identity of the sandbox's user. */
 bool inference_judge(struct arena *arena, const struct inference_view *view,
                      struct engine_denial *denial);
+
+/* Makes the paths of a CAUSE_OBSERVED call real, and says whether it is one to report. */
+bool inference_observe(struct arena *arena, const struct inference_view *view,
+                       struct engine_denial *call);

@@ -3,6 +3,8 @@
 #include "base/arena.h"
 #include "engine/engine.h"
 #include "engine/program.h"
+#include "engine/ring.h"
+#include "sandbox/ledger.h"
 
 struct confinement {
     struct confinement *next; /* in the order of their tables */
@@ -10,7 +12,8 @@ struct confinement {
     uint32_t *cells; /* its window on the store */
     const struct engine_listener *listener;
     void *owner;
-    struct engine_denial *repeated[TALLY_REPEATS]; /* what each word of the tally is counting */
+    struct engine_denial *repeated[STREAMS][TALLY_REPEATS]; /* see repeats.h */
+    int repeats_fd;
     size_t opening_count, bare_opening_count; /* a bare one opens no port, and only keeps a name */
     bool is_covered;                          /* it has network programs of its own */
     struct program_links links;
@@ -22,6 +25,10 @@ enum engine_pin {
     PIN_TABLES,
     PIN_DENIALS,
     PIN_TALLIES,
+    PIN_ALLOWED,
+    PIN_ALLOWED_TALLIES,
+    PIN_RARITIES,
+    PIN_FIRSTS,
     PIN_OWNERS,
     PIN_ASKERS,
     PIN_OPENINGS,
@@ -36,17 +43,19 @@ struct engine {
     struct program_links links[PROGRAMS];
     int fds[ENGINE_PINS];
     uint64_t openings_swept_ms;
-    struct tally *tallies;
-    struct ring_buffer *ring;
+    struct {
+        struct ring ring;
+        struct tally *tallies;
+    } streams[STREAMS];
+    int rings_fd;
+    struct ledger *ledger;
     struct confinement *confinements;
-    unsigned records_left; /* in this read */
-    bool has_lsm, has_inference;
+    bool has_lsm, has_inference, has_execs;
     uint64_t inference_used_ms; /* 0 once it is known to be detached */
 };
 
-/* Each does nothing if it has been done. */
-int engine_attach_lsm(struct engine *engine, struct error *err);
-int engine_attach_inference(struct engine *engine, struct error *err);
+/* Attaches the programs that a sandbox's flags call for, unless that has been done. */
+int engine_attach_for(struct engine *engine, uint32_t flags, struct error *err);
 
 int denials_open(struct engine *engine, struct error *err);
 void denials_close(struct engine *engine);
@@ -54,10 +63,12 @@ void denials_close(struct engine *engine);
 /* Passes on all that is left for a cgroup in which nothing runs any more. */
 void denials_finish(struct engine *engine, struct confinement *confinement);
 
-/* Repeats whose record an earlier supervisor took can only be counted as lost. */
-void denials_disown(struct engine *engine, struct confinement *confinement);
+void denials_reset(struct engine *engine, uint32_t slot);
 
-void denials_read_all(struct engine *engine);
+/* For what is adopted. Once the rings have been read, repeats that still have no record can only be
+ * counted as lost. */
+void denials_recall(struct engine *engine, struct confinement *confinement);
+void denials_disown(struct engine *engine, struct confinement *confinement);
 
 /* Counts each confinement's openings afresh, and removes those that have expired or have no
  * sandbox. `crowded`, if not NULL, loses its bare ones too. */

@@ -86,8 +86,9 @@ static void count_denial(void *count, const struct engine_denial *denial)
     *(uint64_t *)count += denial->count;
 }
 
-static void count_loss(void *count, uint64_t lost)
+static void count_loss(void *count, uint64_t lost, bool were_allowed)
 {
+    (void)were_allowed;
     *(uint64_t *)count += lost;
 }
 
@@ -124,7 +125,7 @@ static int run_trial(struct engine *engine, const CgroupHome *home, const struct
         cgroup_create(home, PROBE_CGROUP, NULL, &cgroup, err) < 0 ||
         engine_confine(engine,
                        &(struct engine_request){ cgroup.id, trial->flags, nothing.table, &listener,
-                                                 &reported },
+                                                 &reported, -1 },
                        &confinement, err) < 0)
         return error_result(err);
 

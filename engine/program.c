@@ -20,6 +20,7 @@ EMBED(files_object, "obj/bpf/files.bpf.o");
 EMBED(attributes_object, "obj/bpf/attributes.bpf.o");
 EMBED(boundary_object, "obj/bpf/boundary.bpf.o");
 EMBED(inference_object, "obj/bpf/inference.bpf.o");
+EMBED(execs_object, "obj/bpf/execs.bpf.o");
 
 static const struct object {
     const char *name, *start, *end;
@@ -30,6 +31,7 @@ static const struct object {
     [PROGRAM_ATTRIBUTES] = { "attributes", attributes_object, attributes_object_end },
     [PROGRAM_BOUNDARY] = { "boundary", boundary_object, boundary_object_end },
     [PROGRAM_INFERENCE] = { "inference", inference_object, inference_object_end },
+    [PROGRAM_EXECS] = { "execs", execs_object, execs_object_end },
 };
 
 static void close_object(struct bpf_object **object)
@@ -103,14 +105,32 @@ static int pin_as(int fd, const char *draft, const char *pin, struct error *err)
                : 0;
 }
 
+static bool is_link_to(int link_fd, const struct bpf_program *program)
+{
+    struct bpf_link_info link = { 0 };
+    struct bpf_prog_info theirs = { 0 }, ours = { 0 };
+    SCOPED(scope_close)
+    const int fd = bpf_obj_get_info_by_fd(link_fd, &link, &(uint32_t){ sizeof(link) }) < 0
+                       ? -1
+                       : bpf_prog_get_fd_by_id(link.prog_id);
+
+    return bpf_obj_get_info_by_fd(fd, &theirs, &(uint32_t){ sizeof(theirs) }) == 0 &&
+           bpf_obj_get_info_by_fd(bpf_program__fd(program), &ours, &(uint32_t){ sizeof(ours) }) ==
+               0 &&
+           memcmp(theirs.tag, ours.tag, sizeof(ours.tag)) == 0;
+}
+
 static int attach_and_pin(struct arena *arena, const struct bpf_program *program, const char *pin,
                           int cgroup_fd, struct error *err)
 {
     const bool on_cgroup =
         strncmp(bpf_program__section_name(program), "cgroup", strlen("cgroup")) == 0;
-    SCOPED(scope_close) const int earlier = on_cgroup ? bpf_obj_get(pin) : -1;
+    const bool is_tracepoint = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
+    SCOPED(scope_close) const int earlier = on_cgroup || is_tracepoint ? bpf_obj_get(pin) : -1;
 
-    if (earlier >= 0 && bpf_link_update(earlier, bpf_program__fd(program), NULL) == 0)
+    /* A tracepoint's link cannot be updated, and while it has two, each call is reported twice. */
+    if (earlier >= 0 && (on_cgroup ? bpf_link_update(earlier, bpf_program__fd(program), NULL) == 0
+                                   : is_link_to(earlier, program)))
         return 0;
 
     const char *draft = arena_printf(arena, "%s-new", pin);

@@ -3,8 +3,6 @@
 
 #include <linux/btrfs.h>
 #include <linux/netlink.h>
-#include <linux/seccomp.h>
-#include <poll.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
@@ -144,25 +142,9 @@ int seccomp_build_filter(struct arena *arena, bool no_memfd, ProtobufCBinaryData
     return 0;
 }
 
-int seccomp_next_refusal(struct arena *arena, int listener_fd, struct seccomp_refusal *out)
+const char *seccomp_call_name(struct arena *arena, int number)
 {
-    struct pollfd waiting = { .fd = listener_fd, .events = POLLIN };
-    struct seccomp_notif call = { 0 };
+    SCOPED(scope_free) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
 
-    /* A listener whose sandbox has ended counts as readable too, and receiving would block. */
-    if (poll(&waiting, 1, 0) < 0 || !(waiting.revents & POLLIN))
-        return waiting.revents & POLLHUP ? -EPIPE : -EAGAIN;
-    if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-        return -errno;
-
-    SCOPED(scope_free) char *name = seccomp_syscall_resolve_num_arch(call.data.arch, call.data.nr);
-
-    *out = (struct seccomp_refusal){ call.id, call.pid, arena_strdup(arena, name ?: "unknown") };
-    return 0;
-}
-
-void seccomp_refuse(int listener_fd, const struct seccomp_refusal *refusal)
-{
-    ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND,
-          &(struct seccomp_notif_resp){ .id = refusal->id, .error = -EPERM });
+    return arena_strdup(arena, name ?: "unknown");
 }

@@ -10,14 +10,4 @@ struct error;
 int seccomp_build_filter(struct arena *arena, bool no_memfd, ProtobufCBinaryData *out,
                          struct error *err);
 
-struct seccomp_refusal {
-    uint64_t id;
-    uint32_t thread; /* in our numbering; it waits until seccomp_refuse() */
-    const char *call;
-};
-
-/* Takes the next call from a filter's listener, which must be readable. Returns 0 or -errno. */
-int seccomp_next_refusal(struct arena *arena, int listener_fd, struct seccomp_refusal *out);
-
-/* Makes the call fail with EPERM. With nobody listening, the kernel makes it fail with ENOSYS. */
-void seccomp_refuse(int listener_fd, const struct seccomp_refusal *refusal);
+const char *seccomp_call_name(struct arena *arena, int number);

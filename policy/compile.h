@@ -61,6 +61,7 @@ struct compiled_policy {
     size_t note_count;
     struct policy_words environment; /* what the policy lets in or sets */
     struct name_rules names;
+    struct table watch_table; /* READ for what audit.paths names, NET for audit.quiet; or empty */
 
     /* For whoever lays out the sandbox. */
     struct rule_layer layer;

@@ -70,6 +70,17 @@ enum policy_engine { POLICY_ENGINE_AUTO, POLICY_ENGINE_LSM, POLICY_ENGINE_LANDLO
 /* In the order of their strength. */
 enum policy_provider { POLICY_PROVIDER_ANY, POLICY_PROVIDER_LOCAL, POLICY_PROVIDER_DOCKER };
 
+/* The allowed actions that are recorded. */
+enum policy_audit_kind {
+    POLICY_AUDIT_EXEC = 1 << 0,
+    POLICY_AUDIT_NET = 1 << 1,
+    POLICY_AUDIT_WRITE = 1 << 2,
+    POLICY_AUDIT_READ = 1 << 3,
+    POLICY_AUDIT_DNS = 1 << 4,
+    POLICY_AUDIT_USUAL =
+        POLICY_AUDIT_EXEC | POLICY_AUDIT_NET | POLICY_AUDIT_WRITE | POLICY_AUDIT_DNS,
+};
+
 /* One file that a policy was read from. Presets are not among them. */
 struct policy_source {
     const char *name; /* as in policy_origin */
@@ -97,6 +108,9 @@ struct policy {
     struct policy_words env_set;            /* NAME=VALUE, each name once */
 
     struct policy_resources resources;
+
+    unsigned audit_allowed;
+    struct policy_paths audit_paths, audit_quiet; /* a bare entry can be no path */
 
     struct policy_source *sources; /* in the order read; the first is the one asked for */
     size_t source_count;

@@ -1,5 +1,7 @@
 /* protocol/init.h: the descriptors with which a sandbox's init starts. */
 #pragma once
+#include <linux/seccomp.h>
+#include <stdint.h>
 
 /* Open when it is executed, beside the command's 0, 1 and 2. */
 enum { INIT_SUPERVISOR_FD = 3 };
@@ -9,10 +11,22 @@ enum init_fd {
     INIT_FD_CLIENT,
     INIT_FD_DENIALS, /* a detached mount of the file that PICKET_DENIALS names */
     INIT_FD_PINS,    /* held so that the pins outlive any mount namespace that they are in */
+    INIT_FD_NOTES,
     INIT_FDS,
     /* In a container, stdin, stdout and stderr follow. And in place of the denials, there is the
      * line on which the init outside says that it has made the mounts. */
     INIT_CONTAINER_FDS = INIT_FDS + 3,
+};
+
+enum { INIT_NOTED_CALLS = 480 };
+
+/* A file that the init and each supervisor map, by which the init tells what happened while no
+ * supervisor was listening. Its version is that of the sandbox's state. */
+struct init_notes {
+    uint32_t has_exited, how, status, unused;
+    struct seccomp_notif in_hand;       /* the call that the first supervisor last took */
+    uint32_t refused[INIT_NOTED_CALLS]; /* by number: the calls that the init has refused */
+    uint32_t logged[INIT_NOTED_CALLS];  /* and how many of those a supervisor has logged */
 };
 
 /* Those that come with `fit`. */

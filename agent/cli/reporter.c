@@ -89,8 +89,9 @@ void reporter_started(struct reporter *reporter, const Started *started)
         name_standing_limits(reporter, started);
 }
 
-void reporter_event(struct reporter *reporter, const char *json)
+void reporter_event(struct reporter *reporter, const EventLine *line)
 {
+    const char *json = line->json;
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *newline = newline_for(reporter, reporter->events.is_terminal);
     struct audit_event event;
@@ -101,7 +102,10 @@ void reporter_event(struct reporter *reporter, const char *json)
     /* What we cannot read may have been a denial. */
     if (event_from_json(&arena, json, &event, &err) < 0)
         event = (struct audit_event){ .kind = EVENT_LOSS, .count = 1 };
-    denials_add(&reporter->denials, &event);
+    if (line->is_expected)
+        reporter->expected += event.count;
+    else if (event.verdict != EVENT_ALLOWED)
+        denials_add(&reporter->denials, &event);
 }
 
 void reporter_catch_up(struct reporter *reporter, bool command_lives)

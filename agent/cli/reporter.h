@@ -15,6 +15,7 @@ struct reporter {
     struct outbox errors; /* and this, if it is not */
     struct events_file events;
     struct denials denials;
+    uint64_t expected; /* the denials that audit.quiet keeps out of those */
 };
 
 /* `text` may be several lines of hostile bytes. Never waits. */
@@ -22,7 +23,7 @@ void reporter_say(struct reporter *reporter, const char *text);
 
 void reporter_progress(struct reporter *reporter, const Progress *progress);
 void reporter_started(struct reporter *reporter, const Started *started);
-void reporter_event(struct reporter *reporter, const char *json);
+void reporter_event(struct reporter *reporter, const EventLine *line);
 
 /* Shows the new denials; while the command lives, only if that spoils no screen. */
 void reporter_catch_up(struct reporter *reporter, bool command_lives);

@@ -92,7 +92,7 @@ static void hear_supervisor(struct session *session, const Message *message)
         reporter_progress(session->reporter, message->progress);
         break;
     case MESSAGE__BODY_EVENT:
-        reporter_event(session->reporter, message->event->json);
+        reporter_event(session->reporter, message->event);
         break;
     case MESSAGE__BODY_FINISHED:
         finish(session, message->finished);
@@ -117,7 +117,7 @@ static void lose_supervisor(struct session *session, const struct error *err)
     } else {
         reporter_say(session->reporter,
                      "picketd went away; the command stays under its rules, but later denials are "
-                     "not shown and are not in the events file");
+                     "not shown and are not in the events file; picket events will have them");
     }
 }
 

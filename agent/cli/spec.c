@@ -73,6 +73,7 @@ SandboxSpec spec_make(struct arena *arena, const struct options *options,
                         ? PROVIDER_KIND__DOCKER
                         : PROVIDER_KIND__ANY_PROVIDER;
     spec.image = lend_text(options->image);
+    spec.wants_allowed = options->events != NULL;
     spec.name = lend_text(options->name);
     spec.argv = lend_words(&options->operands, &spec.n_argv);
     spec.environment = lend_words(&caller->environment, &spec.n_environment);

@@ -48,7 +48,7 @@ static int open_engine(struct daemon *daemon, struct error *err)
 
     if (home_fd < 0)
         return error_set(err, errno, "cannot open the cgroup %s: %m", daemon->cgroups->unified);
-    if (engine_open(daemon->layout.run_dir, home_fd, &daemon->engine, err) == 0)
+    if (engine_open(daemon->layout.run_dir, home_fd, daemon->ledger, &daemon->engine, err) == 0)
         return 0;
 
     const struct error cause = *err;

@@ -19,6 +19,7 @@ struct run *run_new(struct daemon *daemon)
                          .daemon = daemon,
                          .state_fd = -1,
                          .denials_fd = -1,
+                         .repeats_fd = -1,
                          .compiler = CHILD_NONE,
                          .provider = &provider_local,
                          .box = PROVIDER_BOX_NONE,
@@ -37,8 +38,12 @@ static int check_quotas(const struct run *run, struct error *err)
     size_t count = 0, cells = 0;
 
     for (const struct run *other = run->daemon->runs; other; other = other->next) {
-        count += other->caller_uid == run->caller_uid;
-        cells += other->caller_uid == run->caller_uid ? other->table_cells : 0;
+        const Watch *watch = other->state->watch;
+
+        if (other->caller_uid != run->caller_uid)
+            continue;
+        count++;
+        cells += other->table_cells + (watch ? watch->table.len / sizeof(uint32_t) : 0);
     }
     /* A sandbox can outlast its client's connection, so counting those is not enough. */
     if (run->caller_uid != 0 && count > DAEMON_MAX_CLIENTS)
@@ -69,6 +74,15 @@ static int require(struct run *run, enum probe probe, struct error *err)
                                     problem_text(&run->launch_arena, probe, proof));
 }
 
+static char *hash_of(struct arena *arena, ProtobufCBinaryData text)
+{
+    uint8_t hash[crypto_hash_sha256_BYTES];
+
+    crypto_hash_sha256(hash, text.data, text.len);
+    return sodium_bin2hex(arena_alloc(arena, 2 * sizeof(hash) + 1), 2 * sizeof(hash) + 1, hash,
+                          sizeof(hash));
+}
+
 static int accept_compiled(struct run *run, Compiled *compiled, struct error *err)
 {
     if (compiled->failure[0])
@@ -84,6 +98,10 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
     run->compiled = compiled;
     run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
     run->table_cells = compiled->table.len / sizeof(uint32_t);
+    run->state->regime->policy_sha256 = hash_of(&run->arena, compiled->policy_text);
+    if (run_check_watch(compiled->watch, err) < 0)
+        return error_result(err);
+    run->state->watch = (Watch *)record_copy(&run->arena, &compiled->watch->base);
     if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
         ((is_lsm || !run_is_attached(run)) &&
          require(run, is_lsm ? PROBE_LSM : PROBE_LANDLOCK, err) < 0))
@@ -198,6 +216,7 @@ struct run *run_open(struct client *client, const SandboxSpec *spec)
     run->state->user = (Identity *)record_copy(&run->arena, &user->base);
     run->caller_uid = client->peer.identity->uid;
     run->spec = spec;
+    run->client_wants_allowed = spec->wants_allowed;
     run->client = client;
     client->run = run;
     return run;

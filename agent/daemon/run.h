@@ -18,6 +18,7 @@
 #define RUN_STATES_DIR "sandboxes"
 #define RUN_STATE_FILE "state"
 #define RUN_DENIALS_FILE "denials"
+#define RUN_REPEATS_FILE "repeats"
 
 enum run_phase { RUN_COMPILING, RUN_CREATING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
 
@@ -56,7 +57,8 @@ struct run {
     enum run_phase phase;
     uint32_t caller_uid;
     SandboxState *state;
-    int state_fd, denials_fd;
+    int state_fd, denials_fd, repeats_fd;
+    struct init_notes *notes; /* or NULL */
 
     /* Until the start. */
     const SandboxSpec *spec; /* the client's */
@@ -80,7 +82,9 @@ struct run {
     const char *failure;
     Exited *exited;
     uint64_t limit_hits[CGROUP_CONTROLLERS];
-    uint64_t unsent_count; /* attempts whose events the client was too far behind to be sent */
+    bool client_wants_allowed;
+    uint64_t
+        unsent_counts[STREAMS]; /* attempts whose events the client was too far behind to be sent */
 };
 
 /* To what someone else started, which is not ours to end. */
@@ -163,7 +167,6 @@ void run_resolver_close(struct run_resolver *resolver);
 bool run_resolver_finish(struct run *run);
 
 /* run_events.c */
-extern const struct engine_listener run_listener;
 void run_emit(struct run *run, struct audit_event event);
 void run_emit_unsent(struct run *run);
 
@@ -171,5 +174,26 @@ void run_emit_unsent(struct run *run);
 void run_describe_rule(const struct run *run, uint32_t number, struct audit_event *event);
 void run_describe_thread(struct arena *arena, const struct run *run, uint32_t thread,
                          struct audit_event *event);
-void run_on_seccomp(int fd, short what, void *context);
 const char *run_engine_name(const struct run *run);
+
+/* run_kernel.c */
+extern const struct engine_listener run_listener;
+
+/* run_watch.c. `kinds` are of enum policy_audit_kind. */
+int run_check_watch(const Watch *watch, struct error *err);
+bool run_records(const struct run *run, uint32_t kinds);
+uint32_t run_audit_flags(const struct run *run);
+bool run_records_path(const struct run *run, const struct audit_event *event);
+bool run_expects(struct arena *arena, const struct run *run, const struct audit_event *event);
+struct event_words run_mask(struct arena *arena, const struct run *run, struct event_words words,
+                            bool is_cut);
+
+/* run_notes.c */
+int run_make_notes(struct run *run, int *out_fd, struct error *err);
+void run_find_notes(struct run *run);
+void run_close_notes(struct run *run);
+void run_on_seccomp(int fd, short what, void *context);
+
+/* Logs the calls that the init has refused by itself, and takes its word on how it ended. */
+void run_read_notes(struct run *run);
+void run_finish_refusal(struct run *run, const struct ledger_entry *entry);

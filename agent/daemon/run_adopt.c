@@ -1,6 +1,7 @@
 /* agent/daemon/run_adopt.c: take over what an earlier supervisor left. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/daemon/run.h"
 #include "base/scope.h"
@@ -72,13 +73,18 @@ static int resume(struct run *run, struct error *err)
 /* One that has ended meanwhile is adopted too, for its last events. */
 static int adopt(struct run *run, struct error *err)
 {
+    run->repeats_fd =
+        openat(run->state_fd, RUN_REPEATS_FILE, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
     const struct engine_request request = { .cgroup = run->state->cgroup_id ?: run->cgroup.id,
                                             .listener = &run_listener,
-                                            .owner = run };
+                                            .owner = run,
+                                            .repeats_fd = run->repeats_fd };
 
     if (engine_adopt(run->daemon->engine, &request, &run->confinement, err) < 0)
         return error_result(err);
     run->table_cells = engine_table(run->confinement).count;
+    run->was_detached = engine_is_lifted(run->confinement) && !run_has_ended(run);
     run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
     return run_has_ended(run) || resume(run, err) == 0 || run_has_ended(run) ? 0
                                                                              : error_result(err);
@@ -96,6 +102,7 @@ static void take_over(struct daemon *daemon, const char *id)
     run->has_started = load(run, &err) == 0;
     run->was_adopted = true;
     find_cgroup(run);
+    run_find_notes(run);
     if (run->has_started && adopt(run, &err) == 0) {
         if (!run_has_ended(run))
             daemon_say("adopted sandbox %s", id);
@@ -110,11 +117,32 @@ static void take_over(struct daemon *daemon, const char *id)
     run_end(run);
 }
 
+/* Before anything else is logged. */
+static void finish_earlier_step(struct daemon *daemon)
+{
+    struct ledger_entry entry = daemon->ledger->entry;
+    struct run run = { .state_fd = -1 };
+
+    entry.sandbox[sizeof(entry.sandbox) - 1] = '\0';
+    if (daemon->ledger->stage == LEDGER_LOGGED)
+        run.state_fd = openat(daemon->states_fd, entry.sandbox, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (entry.subject == LEDGER_END) {
+        unlinkat(run.state_fd, RUN_STATE_FILE, 0);
+    } else {
+        run_find_notes(&run);
+        run_finish_refusal(&run, &entry);
+        run_close_notes(&run);
+    }
+    scope_close(&run.state_fd);
+    ledger_advance(daemon->ledger, LEDGER_IDLE);
+}
+
 void run_adopt_all(struct daemon *daemon)
 {
     const int fd = openat(daemon->states_fd, ".", O_RDONLY | O_CLOEXEC);
     SCOPED(scope_closedir) DIR *states = fd < 0 ? NULL : fdopendir(fd);
 
+    finish_earlier_step(daemon);
     for (const struct dirent *entry; states && (entry = readdir(states));)
         if (entry->d_name[0] != '.')
             take_over(daemon, entry->d_name);

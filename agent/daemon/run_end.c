@@ -48,6 +48,8 @@ static void discard(struct run *run)
     cgroup_close(&run->cgroup);
     scope_close(&run->seccomp_fd);
     scope_close(&run->denials_fd);
+    scope_close(&run->repeats_fd);
+    run_close_notes(run);
     scope_close(&run->state_fd);
     arena_release(&run->launch_arena);
     arena_release(&run->arena);
@@ -130,6 +132,7 @@ static const char *ending_seen(const struct run *run)
 static void emit_end(struct run *run, const Exited *exited)
 {
     struct audit_event event = { .kind = EVENT_LIFECYCLE, .op = "end", .count = 1 };
+    struct ledger_entry entry = { .subject = LEDGER_END };
 
     if (exited) {
         event.has_status = true;
@@ -140,7 +143,11 @@ static void emit_end(struct run *run, const Exited *exited)
         event.detail = run->failure;
     }
     run_emit_unsent(run);
+    snprintf(entry.sandbox, sizeof(entry.sandbox), "%s", run->state->id);
+    ledger_intend(run->daemon->ledger, &entry);
     run_emit(run, event);
+    unlinkat(run->state_fd, RUN_STATE_FILE, 0);
+    ledger_advance(run->daemon->ledger, LEDGER_IDLE);
 }
 
 static void refuse(struct run *run)
@@ -166,18 +173,19 @@ static void finish(struct run *run)
     Finished finished = FINISHED__INIT;
 
     engine_release(run->daemon->engine, run->confinement);
-    if (run->has_started && !run_is_attached(run) && !run->was_adopted) {
+    run_read_notes(run);
+    if (run->has_started && !run_is_attached(run) && (run->exited || !run->was_adopted)) {
         finished.exited = run->exited ?: presume_exit(run);
         run_count_limit_hits(run);
         add_limits(run, &finished);
     }
     if (run->docker.left)
         ARENA_APPEND(&run->arena, finished.limits, finished.n_limits, (char *)run->docker.left);
-    if (run->has_started)
-        emit_end(run, finished.exited);
     if (run->state->foreign)
         cgroup_restore(&run->cgroup, run->state->foreign);
-    else
+    if (run->has_started)
+        emit_end(run, finished.exited);
+    if (!run->state->foreign)
         cgroup_remove(&run->cgroup);
     remove_state(run);
     if (!run->has_started)
@@ -222,9 +230,9 @@ bool run_has_ended(const struct run *run)
 {
     const Foreign *foreign = run->state->foreign;
 
-    return !cgroup_is_populated(&run->cgroup) &&
-           !(foreign && cgroup_exists(&run->cgroup) &&
-             cgroup_usage_us(&run->cgroup) < foreign->ends_after_us);
+    return run->was_detached || (!cgroup_is_populated(&run->cgroup) &&
+                                 !(foreign && cgroup_exists(&run->cgroup) &&
+                                   cgroup_usage_us(&run->cgroup) < foreign->ends_after_us));
 }
 
 void run_tick(struct run *run)
@@ -232,6 +240,8 @@ void run_tick(struct run *run)
     if (run->phase != RUN_RUNNING)
         return;
     run_resolver_tick(run);
+    if (run->was_adopted)
+        run_read_notes(run);
     if (run->client && !client_is_behind(run->client))
         run_emit_unsent(run);
     if (run->state->deadline_ms && clock_monotonic_ms() > run->state->deadline_ms) {

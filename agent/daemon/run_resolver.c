@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "engine/openings.h"
+#include "policy/policy.h"
 
 enum { ADDRESS_BYTES = 16, FINISH_PATIENCE_MS = 5000, MAX_ALIASES = 64, QUERY_BUFFER = 2 << 20 };
 
@@ -33,13 +34,13 @@ static bool say(const struct run_resolver *resolver, ResolverWord word)
            1;
 }
 
-static void emit_denial(struct run *run, const ResolverReport *report, const char *name,
-                        uint32_t label, const char *reason)
+static void emit_lookup(struct run *run, const ResolverReport *report, enum event_verdict verdict,
+                        const char *name, uint32_t label, const char *reason)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     struct audit_event event = { .kind = EVENT_DNS,
                                  .op = "resolve",
-                                 .verdict = EVENT_DENIED,
+                                 .verdict = verdict,
                                  .target = name,
                                  .reason = reason,
                                  .count = 1 };
@@ -69,7 +70,7 @@ static bool open_addresses(struct run *run, const ResolverReport *report,
         };
 
         if (openings_add(run->daemon->engine, run->confinement, &request) < 0) {
-            emit_denial(run, report, report->name, 0, "table-full");
+            emit_lookup(run, report, EVENT_DENIED, report->name, 0, "table-full");
             return false;
         }
     }
@@ -102,9 +103,15 @@ static ResolverWord act(struct arena *arena, struct run *run, const ResolverRepo
     const struct name_verdict verdict = names_judge_chain(arena, &resolver->rules, report->name,
                                                           report->aliases, report->n_aliases);
 
-    if (report->kind == RESOLVER_REPORT__KIND__ANSWER && verdict.is_allowed)
-        return open_addresses(run, report, &verdict) ? RESOLVER_WORD__DONE : RESOLVER_WORD__REFUSED;
-    emit_denial(run, report, denied_name(arena, &resolver->rules, report), verdict.label, NULL);
+    if (report->kind == RESOLVER_REPORT__KIND__ANSWER && verdict.is_allowed) {
+        if (!open_addresses(run, report, &verdict))
+            return RESOLVER_WORD__REFUSED;
+        if (run_records(run, POLICY_AUDIT_DNS))
+            emit_lookup(run, report, EVENT_ALLOWED, report->name, verdict.label, NULL);
+        return RESOLVER_WORD__DONE;
+    }
+    emit_lookup(run, report, EVENT_DENIED, denied_name(arena, &resolver->rules, report),
+                verdict.label, NULL);
     return RESOLVER_WORD__FORBIDDEN;
 }
 

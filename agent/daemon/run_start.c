@@ -3,9 +3,11 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
+#include "policy/policy.h"
 #include "sandbox/cgroup_limit.h"
 #include "sandbox/record.h"
 
@@ -32,25 +34,27 @@ static void emit_start(struct run *run)
 {
     const Compiled *compiled = run->compiled;
     const Foreign *attached = run_is_attached(run) ? run->state->foreign : NULL;
+    const struct event_words argv = { (const char *const *)run->spec->argv, run->spec->n_argv };
 
-    run_emit(
-        run,
-        (struct audit_event){
-            .kind = EVENT_LIFECYCLE,
-            .op = "start",
-            .target = attached ? attached->directory : NULL,
-            .rule = attached && attached->rule[0] ? attached->rule : NULL,
-            .count = 1,
-            .pid = (uint32_t)run->client->peer.pid,
-            .has_uid = true,
-            .uid = run_user(run)->uid,
-            .argv = { (const char *const *)compiled->logged_argv, compiled->n_logged_argv },
-            .provider = provider_name(run),
-            .workspace = attached ? compiled->workspace : run->spec->workspace,
-            .weaker = { (const char *const *)compiled->weaker_names, compiled->n_weaker_names },
-            .standing_limits = { (const char *const *)compiled->standing_limits,
-                                 compiled->n_standing_limits },
-        });
+    journal_keep_policy(run->daemon, run->state->regime->policy_sha256, compiled->policy_text.data,
+                        compiled->policy_text.len);
+    run_emit(run, (struct audit_event){
+                      .kind = EVENT_LIFECYCLE,
+                      .op = "start",
+                      .target = attached ? attached->directory : NULL,
+                      .rule = attached && attached->rule[0] ? attached->rule : NULL,
+                      .count = 1,
+                      .pid = (uint32_t)run->client->peer.pid,
+                      .has_uid = true,
+                      .uid = run_user(run)->uid,
+                      .argv = run_mask(&run->launch_arena, run, argv, false),
+                      .provider = provider_name(run),
+                      .workspace = attached ? compiled->workspace : run->spec->workspace,
+                      .weaker = { (const char *const *)compiled->weaker_names,
+                                  compiled->n_weaker_names },
+                      .standing_limits = { (const char *const *)compiled->standing_limits,
+                                           compiled->n_standing_limits },
+                  });
 }
 
 static void announce(struct run *run)
@@ -84,16 +88,19 @@ static int confine(struct run *run, struct error *err)
     const Foreign *foreign = run->state->foreign;
     struct peer *peer = &run->client->peer;
     const bool is_lsm = run->state->regime->engine == ENGINE_KIND__LSM;
+    const bool is_observed = !is_lsm && run_records(run, POLICY_AUDIT_WRITE | POLICY_AUDIT_READ);
     const struct engine_request request = {
         .cgroup = run->cgroup.id,
         .flags = (is_lsm                 ? SANDBOX_LSM
                   : run_is_attached(run) ? 0
                                          : SANDBOX_INFERRED) |
                  (foreign && foreign->container ? SANDBOX_CONTAINER : 0) |
-                 (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0),
+                 (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0) |
+                 (is_observed ? SANDBOX_OBSERVED : 0) | run_audit_flags(run),
         .table = { (const uint32_t *)compiled->table.data, run->table_cells },
         .listener = &run_listener,
         .owner = run,
+        .repeats_fd = run->repeats_fd,
     };
 
     if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)
@@ -177,9 +184,12 @@ int run_make_state_dir(struct run *run, struct error *err)
 {
     const int states_fd = run->daemon->states_fd;
 
-    if (run->state_fd < 0 && (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
-                              (run->state_fd = openat(states_fd, run->state->id,
-                                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0))
+    if (run->state_fd < 0 &&
+        (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
+         (run->state_fd = openat(states_fd, run->state->id, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
+             0 ||
+         (run->repeats_fd = openat(run->state_fd, RUN_REPEATS_FILE, O_RDWR | O_CREAT | O_CLOEXEC,
+                                   S_IRUSR | S_IWUSR)) < 0))
         return error_set(err, errno, "cannot make the sandbox's state in %s: %m",
                          run->daemon->layout.run_dir);
     return 0;
@@ -219,7 +229,7 @@ int run_prepare(struct run *run, struct error *err)
     SCOPED(scope_close) const int client_fd = channel_take_fd(from, 3);
     SCOPED(scope_close)
     const int pins_fd = open(engine_pin_dir(run->daemon->engine), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    SCOPED(scope_close) int denials_mount = -1;
+    SCOPED(scope_close) int denials_mount = -1, notes_fd = -1;
     Launch launch = LAUNCH__INIT;
     LaunchOrder order = LAUNCH_ORDER__INIT;
 
@@ -229,6 +239,7 @@ int run_prepare(struct run *run, struct error *err)
     order.plan = run->compiled->plan;
     if (describe_launch(run, &launch, err) < 0 || run_make_state_dir(run, err) < 0 ||
         make_denials_file(run, &denials_mount, err) < 0 ||
+        run_make_notes(run, &notes_fd, err) < 0 ||
         (run->state->foreign ? run_docker_fit(run, &order, &denials_mount, err)
                              : cgroup_create(run->daemon->cgroups, run->state->id,
                                              run->state->regime->resources, &run->cgroup, err)) < 0)
@@ -238,7 +249,7 @@ int run_prepare(struct run *run, struct error *err)
         &order,
         &run->cgroup,
         { in, out, errors },
-        { client_fd, denials_mount, pins_fd },
+        { client_fd, denials_mount, pins_fd, notes_fd },
         run->client->peer.mount_namespace_fd,
         run->client->peer.network_namespace_fd,
         run->daemon->image_fds[IMAGE_INIT],

@@ -73,5 +73,6 @@ int container_settle(struct init *init, int fitter_fd, struct error *err)
 
 void container_linger(const struct init *init)
 {
-    poll(&(struct pollfd){ .fd = init->supervisor.fd, .events = POLLIN }, 1, LINGER_MS);
+    if (init->supervisor.fd >= 0)
+        poll(&(struct pollfd){ .fd = init->supervisor.fd, .events = POLLIN }, 1, LINGER_MS);
 }

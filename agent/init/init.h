@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "protocol/channel.h"
+#include "protocol/init.h"
 
 struct init {
     struct arena arena;
@@ -15,6 +16,8 @@ struct init {
     int terminal_fd; /* the pty's slave, or -1 */
     int ruleset_fd;  /* or -1 */
     int failure_fd;  /* where the command's process leaves an error if it cannot exec */
+    int listener_fd; /* the seccomp filter's, or -1 */
+    struct init_notes *notes;
     pid_t command;
     bool is_in_container;
 };
@@ -55,6 +58,14 @@ int command_start(struct init *init, bool foreground, struct error *err);
 
 /* Whether the command's process ended without becoming the command; if so, it says why. */
 bool command_never_ran(struct init *init, Exited *out);
+
+int notes_open(struct init *init, struct error *err);
+
+/* Once the supervisor has hung up, the init answers the filter's listener itself. */
+void notes_take_over(struct init *init);
+void notes_refuse_next(const struct init *init);
+
+void notes_sign_off(const struct init *init, const Exited *exited);
 
 /* Returns once the command has ended, or must. */
 Exited watch_command(struct init *init);

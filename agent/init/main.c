@@ -36,7 +36,7 @@ static int settle(struct init *init, int denials_fd, struct error *err)
 
 static int start(struct init *init, struct error *err)
 {
-    SCOPED(scope_close) int denials_fd = -1, master_fd = -1, listener_fd = -1;
+    SCOPED(scope_close) int denials_fd = -1, master_fd = -1;
     Message *message = NULL;
 
     if (init_expect(init, &init->supervisor, MESSAGE__BODY_LAUNCH, &message, err) < 0)
@@ -47,10 +47,10 @@ static int start(struct init *init, struct error *err)
     denials_fd = channel_take_fd(&init->supervisor, INIT_FD_DENIALS);
     channel_take_fd(&init->supervisor, INIT_FD_PINS); /* open for as long as we live */
 
-    if (settle(init, denials_fd, err) < 0 ||
+    if (notes_open(init, err) < 0 || settle(init, denials_fd, err) < 0 ||
         (init->launch->terminal_fds && terminal_open(init, &master_fd, err) < 0) ||
-        walls_enter_seccomp(init->launch, &listener_fd, err) < 0 ||
-        init_say_ready(init->supervisor.fd, listener_fd, err) < 0 ||
+        walls_enter_seccomp(init->launch, &init->listener_fd, err) < 0 ||
+        init_say_ready(init->supervisor.fd, init->listener_fd, err) < 0 ||
         init_expect(init, &init->supervisor, MESSAGE__BODY_BEGIN, &message, err) < 0 ||
         init_say_ready(init->client.fd, master_fd, err) < 0 ||
         init_expect(init, &init->client, MESSAGE__BODY_BEGIN, &message, err) < 0)
@@ -77,7 +77,8 @@ int main(int argc, char **argv)
                          .client = { .fd = -1 },
                          .terminal_fd = -1,
                          .ruleset_fd = -1,
-                         .failure_fd = -1 };
+                         .failure_fd = -1,
+                         .listener_fd = -1 };
     Exited exited = EXITED__INIT;
     struct error err, unheard;
 
@@ -101,6 +102,7 @@ int main(int argc, char **argv)
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
+    notes_sign_off(&init, &exited);
     channel_send(init.supervisor.fd, CHANNEL_MESSAGE(EXITED, exited, &exited), NULL, 0, &unheard);
     channel_send(init.client.fd, CHANNEL_MESSAGE(EXITED, exited, &exited), NULL, 0, &unheard);
     if (init.is_in_container)

@@ -148,7 +148,11 @@ Exited watch_command(struct init *init)
 
     fcntl(init->client.fd, F_SETFL, O_NONBLOCK);
     while (!watch.is_over) {
-        struct pollfd sources[] = { { signals_fd, POLLIN, 0 }, { init->client.fd, POLLIN, 0 } };
+        struct pollfd sources[] = { { signals_fd, POLLIN, 0 },
+                                    { init->client.fd, POLLIN, 0 },
+                                    { init->supervisor.fd, POLLIN, 0 },
+                                    { init->supervisor.fd < 0 ? init->listener_fd : -1, POLLIN,
+                                      0 } };
 
         if (signals_fd < 0 ||
             (poll(sources, COUNT_OF(sources), keep_time(&watch)) < 0 && errno != EINTR))
@@ -158,6 +162,10 @@ Exited watch_command(struct init *init)
             hear_signal(&watch, &info);
         if (sources[1].revents && !watch.is_over)
             hear_client(&watch);
+        if (sources[2].revents)
+            notes_take_over(init);
+        if (sources[3].revents)
+            notes_refuse_next(init);
     }
     return watch.exited;
 }

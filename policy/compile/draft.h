@@ -62,6 +62,9 @@ void draft_note(struct draft *draft, uint32_t label, bool is_warning, const char
 /* Each spelling of an absolute pattern. */
 struct draft_paths draft_look_up(struct draft *draft, const char *pattern);
 
+/* Builds the table of the rules so far, or blames the rule that makes it too large. */
+int draft_build(struct draft *draft, struct error *err);
+
 /* The steps, in the order that they run. */
 void grants_collect(struct draft *draft);
 void programs_add(struct draft *draft);
@@ -70,6 +73,7 @@ void grants_settle(struct draft *draft);
 int private_add(struct draft *draft, struct error *err);
 void guards_add(struct draft *draft);
 void addresses_add(struct draft *draft);
+int watch_add(struct draft *draft, struct error *err);
 void notes_add(struct draft *draft);
 
 /* Whether a real path lies where the host's name services keep their sockets. */

@@ -6,7 +6,7 @@
 #include "policy/compile/draft.h"
 #include "policy/environment.h"
 
-static int build_table(struct draft *draft, struct error *err)
+int draft_build(struct draft *draft, struct error *err)
 {
     struct compiled_policy *out = draft->out;
     const struct rule *culprit = NULL;
@@ -43,7 +43,7 @@ int policy_compile(struct arena *arena, const struct policy *policy,
         return error_result(err);
     guards_add(&draft);
     addresses_add(&draft);
-    if (build_table(&draft, err) < 0)
+    if (draft_build(&draft, err) < 0 || watch_add(&draft, err) < 0)
         return error_result(err);
     notes_add(&draft);
     *out = compiled;

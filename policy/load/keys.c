@@ -188,7 +188,7 @@ const struct schema_key keys_of_policy[] = {
     { "environment", .section = keys_of_environment, .mistaken = "env" },
     { "resources", .section = keys_of_resources, .mistaken = "limits" },
     { .name = "tools" },
-    { .name = "audit" },
+    { "audit", .section = keys_of_audit, .mistaken = "log logging events" },
     { .name = "tests" },
     { .name = "version" },
     { .name = "defaults" },

@@ -7,3 +7,4 @@ extern const struct schema_key keys_of_policy[];
 extern const struct schema_key keys_of_filesystem[], keys_of_exec[];
 extern const struct schema_key keys_of_network[];
 extern const struct schema_key keys_of_environment[];
+extern const struct schema_key keys_of_audit[];

@@ -229,7 +229,9 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
     const struct policy_view *view = request->view ?: &own;
     struct load load = {
         .arena = arena,
-        .policy = { .name = name_after_file(arena, request->file), .has_base = true },
+        .policy = { .name = name_after_file(arena, request->file),
+                    .has_base = true,
+                    .audit_allowed = POLICY_AUDIT_USUAL },
         .sources = { .arena = arena, .request = request },
         .view = *view,
         .expander = { arena, view->workspace, view->environment, 0 },

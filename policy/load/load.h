@@ -20,7 +20,7 @@ struct load {
     struct policy_view view;
     struct settings settings;
     size_t rule_count, extends_count;
-    bool has_filesystem;
+    bool has_filesystem, has_audit_allowed;
 
     struct load_file *files[LOAD_MAX_FILES];
     uint64_t extended[LOAD_MAX_FILES]; /* see setting_settle() */

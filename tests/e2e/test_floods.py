@@ -63,3 +63,29 @@ def test_noise_does_not_hide_the_denial_that_matters(picket, place):
                          "exec /usr/bin/true": "EACCES"}, policy="exec: {deny: [/usr/bin/true]}")
     assert run.events.denials().where(kind="exec", target="/usr/bin/true").total() == 1
     assert "/usr/bin/true" in run.err
+
+
+def test_a_rare_denial_shows_though_its_own_sandbox_has_filled_the_buffer(picket, place,
+                                                                          installation):
+    """Nor does the flood take the room of what is allowed."""
+    secret, sandbox = place.secret(), picket.start(options=QUIET)
+    with installation.paused():
+        assert sandbox.call(f"send_many {DISTINCT} [2001:db8:1::]:9000") == str(DISTINCT)
+        sandbox.expect({f"read {secret}": "EACCES", "create made": "ok"})
+    run = sandbox.finish()
+    assert run.events.where(kind="loss").total() > 0
+    run.assert_denied("file", "read", secret)
+    assert run.events.where(verdict="allowed", op="create").total() == 1
+    assert_accounted_for(run, DISTINCT + 1)
+
+
+@pytest.mark.any_engine
+def test_lost_records_of_what_was_allowed_are_counted_apart(picket, place, installation):
+    sandbox = picket.start(options=["--fail-on-denial"])
+    with installation.paused():
+        assert sandbox.call(f"create_many {DISTINCT // 2} {place.work}/") == "0"
+    run = sandbox.finish()
+    lost = run.events.where(kind="loss")
+    assert lost and lost == lost.where(verdict="allowed")
+    assert run.events.where(kind="file").total() + lost.total() == DISTINCT // 2
+    assert (run.status, run.err) == (0, "")

@@ -1,10 +1,10 @@
 /* agent/daemon/compiler/compile.c: from a client's request to a table and a plan. */
 #include <resolv.h>
-#include <sodium.h>
 #include <string.h>
 
 #include "agent/daemon/compiler/compile.h"
 #include "agent/daemon/compiler/container.h"
+#include "agent/daemon/compiler/watch.h"
 #include "agent/daemon/compiler/weaker.h"
 #include "agent/daemon/regime.h"
 #include "base/arena.h"
@@ -18,8 +18,6 @@
 #include "sandbox/layout.h"
 #include "sandbox/record.h"
 
-/* Masking "1" or "on" would garble a command line, and hide no secret. */
-enum { SHORTEST_SECRET = 4 };
 enum { MAX_RESOLV_CONF = 1 << 16 };
 
 #define WORDS(message, field)                                                                      \
@@ -99,36 +97,6 @@ static int choose_image(const SandboxSpec *spec, const struct policy *policy, co
     return 0;
 }
 
-static void hash_flags(crypto_hash_sha256_state *state, const char *flag,
-                       struct policy_words values)
-{
-    for (size_t i = 0; i < values.count; i++) {
-        crypto_hash_sha256_update(state, (const uint8_t *)"", 1);
-        crypto_hash_sha256_update(state, (const uint8_t *)flag, strlen(flag));
-        crypto_hash_sha256_update(state, (const uint8_t *)values.items[i], strlen(values.items[i]));
-    }
-}
-
-/* For one file and no flags, it is what sha256sum prints. */
-static char *hash_policy(struct arena *arena, const SandboxSpec *spec, const struct policy *policy)
-{
-    crypto_hash_sha256_state state;
-    uint8_t hash[crypto_hash_sha256_BYTES];
-
-    crypto_hash_sha256_init(&state);
-    for (size_t i = 0; i < policy->source_count; i++) {
-        crypto_hash_sha256_update(&state, (const uint8_t *)"", i > 0);
-        crypto_hash_sha256_update(&state, (const uint8_t *)policy->sources[i].text,
-                                  policy->sources[i].size);
-    }
-    hash_flags(&state, "--allow-read=", WORDS(spec, allow_read));
-    hash_flags(&state, "--allow-write=", WORDS(spec, allow_write));
-    hash_flags(&state, "--allow-net=", WORDS(spec, allow_net));
-    crypto_hash_sha256_final(&state, hash);
-    return sodium_bin2hex(arena_alloc(arena, 2 * sizeof(hash) + 1), 2 * sizeof(hash) + 1, hash,
-                          sizeof(hash));
-}
-
 static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
                                const struct policy *policy, bool is_docker)
 {
@@ -141,13 +109,12 @@ static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
     return resources;
 }
 
-static Regime *describe(struct arena *arena, const SandboxSpec *spec, const struct policy *policy,
+static Regime *describe(struct arena *arena, const struct policy *policy,
                         const struct compiled_policy *compiled)
 {
     Regime *regime = RECORD_NEW(arena, Regime, regime);
 
     regime->policy = (char *)policy->name;
-    regime->policy_sha256 = hash_policy(arena, spec, policy);
     for (size_t i = 0; i < compiled->label_count; i++) {
         RuleLabel *label = RECORD_NEW(arena, RuleLabel, rule_label);
 
@@ -157,33 +124,6 @@ static Regime *describe(struct arena *arena, const SandboxSpec *spec, const stru
     }
     regime_put_names(arena, regime, &compiled->names);
     return regime;
-}
-
-static char *mask(struct arena *arena, const char *word, const char *secret)
-{
-    char *masked = arena_alloc(arena, strlen(word) + 1), *end = masked;
-
-    for (const char *found; (found = strstr(word, secret)); word = found + strlen(secret))
-        end = stpcpy(mempcpy(end, word, (size_t)(found - word)), "***");
-    memcpy(end, word, strlen(word) + 1);
-    return masked;
-}
-
-static char **masked_argv(struct arena *arena, const SandboxSpec *spec, const struct policy *policy)
-{
-    char **argv = arena_copy(arena, spec->argv, spec->n_argv * sizeof(*argv));
-
-    for (size_t i = 0; i < spec->n_environment; i++) {
-        const char *entry = spec->environment[i], *equals = strchr(entry, '=');
-
-        if (!equals || strlen(equals + 1) < SHORTEST_SECRET ||
-            !environment_passes(policy, arena_strndup(arena, entry, (size_t)(equals - entry))))
-            continue;
-        for (size_t j = 0; j < spec->n_argv; j++)
-            if (strstr(argv[j], equals + 1))
-                argv[j] = mask(arena, argv[j], equals + 1);
-    }
-    return argv;
 }
 
 static struct compile_site site_of(struct arena *arena, const CompileJob *job,
@@ -239,11 +179,13 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
         container_keep_variables(arena, job->site, policy, &compiled.environment);
         container_add_notes(arena, scene, policy, &compiled);
     }
-    out->regime = describe(arena, spec, policy, &compiled);
+    out->regime = describe(arena, policy, &compiled);
     out->regime->engine = engine;
     out->regime->resources = resources_of(arena, spec, policy, is_docker);
     out->table = (ProtobufCBinaryData){ compiled.table.count * sizeof(uint32_t),
                                         (uint8_t *)compiled.table.cells };
+    out->watch = watch_describe(arena, job, policy, &compiled);
+    out->policy_text = watch_policy_text(arena, spec, policy);
     out->exec_listed = compiled.layer.exec_listed;
     out->workspace = (char *)site.workspace;
     out->home = (char *)environment_get(&site.environment, "HOME");
@@ -252,9 +194,8 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     if (site.kind == COMPILE_SITE_BUILT) {
         out->plan = plan_build(arena, &request, &facts.scan_fell_short);
         out->plan->argv = spec->argv;
-        out->plan->n_argv = out->n_logged_argv = spec->n_argv;
+        out->plan->n_argv = spec->n_argv;
         out->plan->timeout_ms = out->regime->resources->timeout_ms;
-        out->logged_argv = masked_argv(arena, spec, policy);
     }
     return weaker_settle(arena, job, &request, &facts, out, err);
 }

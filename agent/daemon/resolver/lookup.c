@@ -53,14 +53,15 @@ static void on_upstream(void *context, const ldns_pkt *reply)
     struct packet_findings findings =
         reply ? packet_follow(&lookup->arena, reply) : (struct packet_findings){ 0 };
     ResolverReport report = report_of(lookup, RESOLVER_REPORT__KIND__ANSWER);
-    ResolverWord word = reply ? RESOLVER_WORD__DONE : RESOLVER_WORD__REFUSED;
 
     report.addresses = findings.addresses;
     report.n_addresses = findings.address_count;
     report.aliases = findings.aliases;
     report.n_aliases = findings.alias_count;
-    if (report.n_addresses > 0 || report.n_aliases > 0)
-        word = resolver_report(lookup->resolver, &report);
+
+    /* Even one that got no answer has left the host. */
+    const ResolverWord word = resolver_report(lookup->resolver, &report);
+
     if (word == RESOLVER_WORD__DONE && reply)
         conclude(lookup, ldns_pkt_get_rcode(reply), reply);
     else

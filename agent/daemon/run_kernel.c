@@ -1,0 +1,135 @@
+/* agent/daemon/run_kernel.c: turn what the kernel reports of a sandbox into events. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "agent/daemon/run.h"
+#include "audit/denial.h"
+#include "base/scope.h"
+#include "engine/inference.h"
+#include "engine/openings.h"
+#include "sandbox/identity.h"
+
+/* Under landlock the kernel tells only of a call, and it takes a look at the files to know what
+ * that meant. Once the sandbox's root has gone, the host's is the nearest thing to it. */
+static bool infer(struct arena *arena, const struct run *run, struct engine_denial *call)
+{
+    if (call->record.attempt.detail & CALL_IS_REAL)
+        return true;
+
+    SCOPED(scope_close) const int host_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const bool is_observed = call->record.attempt.cause == CAUSE_OBSERVED;
+    const bool is_container = run->state->foreign && run->state->foreign->container;
+    const int behind_fd = is_container ? run->box.root_fd : host_root_fd;
+    const struct inference_view view = { engine_table(run->confinement),
+                                         run->box.root_fd >= 0 ? run->box.root_fd : behind_fd,
+                                         behind_fd };
+
+    identity_borrow(run_user(run));
+
+    const bool counts = (is_observed ? inference_observe : inference_judge)(arena, &view, call);
+
+    identity_borrow(NULL);
+    return counts;
+}
+
+static void add_arguments(struct arena *arena, const struct run *run,
+                          const struct engine_denial *denial, struct audit_event *event)
+{
+    const size_t length = denial->record.attempt.to_length;
+    const char **words = NULL;
+    size_t count = 0;
+
+    for (const char *word = denial->to; word < denial->to + length; word += strlen(word) + 1)
+        ARENA_APPEND(arena, words, count, word);
+    event->to = NULL;
+    event->argv =
+        run_mask(arena, run, (struct event_words){ words, count }, length == ARGUMENTS_MAX);
+    event->detail = length == ARGUMENTS_MAX ? "argv is cut short" : NULL;
+}
+
+/* The kernel does not keep the rule that allowed a path, or the name that opened an address. */
+static uint32_t rule_allowing(struct arena *arena, const struct run *run,
+                              const struct attempt *attempt, const struct audit_event *event)
+{
+    const struct table table = engine_table(run->confinement);
+
+    if (event->kind == EVENT_NET)
+        return attempt->rule == 0 && event->name
+                   ? names_judge_port(arena, &run->resolver.rules, event->name,
+                                      ntohs(attempt->endpoint.port_be))
+                         .label
+                   : attempt->rule;
+    if (run_is_attached(run) && run->state->regime->engine != ENGINE_KIND__LSM)
+        return 0;
+    return table_judge(&table, event->to ?: event->target)
+        .rule[attempt->op == DENIAL_EXEC   ? TABLE_EXEC
+              : attempt->op == DENIAL_READ ? TABLE_READ
+                                           : TABLE_WRITE];
+}
+
+static bool is_first(const struct run *run, const struct attempt *attempt,
+                     const struct audit_event *event)
+{
+    const struct engine *engine = run->daemon->engine;
+
+    return (attempt->op != DENIAL_LINK &&
+            !engine_has_met(engine, run->confinement, event->target, attempt->op == DENIAL_READ)) ||
+           (event->to && !engine_has_met(engine, run->confinement, event->to, false));
+}
+
+static void emit_allowed_file(struct run *run, const struct attempt *attempt,
+                              const struct audit_event *event)
+{
+    if (!run_records_path(run, event) || (event->inferred && !is_first(run, attempt, event)))
+        return;
+    run_emit(run, *event);
+    if (event->inferred && attempt->op != DENIAL_LINK)
+        engine_meet(run->daemon->engine, run->confinement, event->target,
+                    attempt->op == DENIAL_READ);
+    if (event->inferred && event->to)
+        engine_meet(run->daemon->engine, run->confinement, event->to, false);
+}
+
+static void on_record(void *owner, const struct engine_denial *recorded)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct run *run = owner;
+    struct engine_denial denial = *recorded;
+    const struct attempt *attempt = &denial.record.attempt;
+    const bool is_inferred = attempt->cause == CAUSE_INFERRED || attempt->cause == CAUSE_OBSERVED;
+
+    if (is_inferred && !infer(&arena, run, &denial))
+        return;
+
+    struct audit_event event = denial_event(&arena, &denial.record, denial.target, denial.to);
+    const bool is_allowed = event.verdict == EVENT_ALLOWED;
+
+    if (attempt->op == DENIAL_EXEC)
+        add_arguments(&arena, run, &denial, &event);
+    if (attempt->op == DENIAL_CONNECT || attempt->op == DENIAL_SEND)
+        event.name =
+            openings_name(&arena, run->daemon->engine, run->confinement, &attempt->endpoint);
+    run_describe_rule(run, is_allowed ? rule_allowing(&arena, run, attempt, &event) : attempt->rule,
+                      &event);
+    if (!is_allowed && event.name && !event.reason &&
+        names_is_special((const uint8_t *)attempt->endpoint.address_be))
+        event.reason = "special-address";
+    event.count = denial.count;
+    event.inferred = is_inferred;
+    if (is_allowed && event.kind == EVENT_FILE)
+        emit_allowed_file(run, attempt, &event);
+    else
+        run_emit(run, event);
+}
+
+static void on_loss(void *owner, uint64_t count, bool were_allowed)
+{
+    run_emit(owner,
+             (struct audit_event){ .kind = EVENT_LOSS,
+                                   .verdict = were_allowed ? EVENT_ALLOWED : EVENT_NO_VERDICT,
+                                   .reason = "kernel-buffer",
+                                   .count = count });
+}
+
+const struct engine_listener run_listener = { on_record, on_loss };
