@@ -84,7 +84,7 @@ $(BUILD)/picket-exporter: $(call objects,agent/daemon/exporter exporters audit p
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
 
 $(BUILD)/picket-hook: $(call objects,agent/hook providers/docker config $(POLICY) protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl -lsodium
 
 $(BUILD)/obj/%.o: %.c | build-packages $(GENERATED)
 	$(call step,CC) $(COMPILE) -c -o $@ $<

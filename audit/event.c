@@ -63,6 +63,7 @@ const struct event_field event_fields[] = {
     { "workspace", FIELD_TEXT, AT(workspace) },
     { "weaker", FIELD_WORDS, AT(weaker) },
     { "standing_limits", FIELD_WORDS, AT(standing_limits) },
+    { "warnings", FIELD_WORDS, AT(warnings) },
     { "status", FIELD_MARKED, AT(status), .mark_offset = offsetof(struct audit_event, has_status) },
     { "detail", FIELD_TEXT, AT(detail) },
     { 0 },

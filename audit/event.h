@@ -61,6 +61,7 @@ struct audit_event {
     /* Lifecycle events only. */
     const char *provider, *workspace;
     struct event_words weaker, standing_limits; /* names of shortfalls */
+    struct event_words warnings;
     bool has_status;
     uint32_t status;
     const char *detail; /* why a container was refused, in a sentence */

@@ -114,7 +114,8 @@ static struct confinement *enlist(struct engine *engine, const struct engine_req
                                          .cells = cells,
                                          .listener = request->listener,
                                          .owner = request->owner,
-                                         .repeats_fd = request->repeats_fd };
+                                         .repeats_fd = request->repeats_fd,
+                                         .is_covered = request->is_covered };
     *link = confinement;
     return confinement;
 }
@@ -164,7 +165,6 @@ int engine_adopt(struct engine *engine, const struct engine_request *request,
 
     if (!confinement)
         return error_result(err);
-    confinement->is_covered = engine_is_lifted(confinement);
     denials_recall(engine, confinement);
     *out = confinement;
     return engine_attach_for(engine, entry.flags, err);

@@ -49,7 +49,6 @@ static bool is_link(int fd)
 int engine_cover(struct engine *engine, struct confinement *confinement, int cgroup_fd,
                  struct error *err)
 {
-    confinement->is_covered = true;
     for (enum program which = PROGRAM_NETWORK; which <= PROGRAM_PACKETS; which++)
         for (size_t i = 0; i < engine->links[which].count; i++)
             if (is_link(engine->links[which].fds[i]) &&

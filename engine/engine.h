@@ -27,7 +27,8 @@ struct engine_request {
     struct table table;
     const struct engine_listener *listener;
     void *owner;
-    int repeats_fd; /* a file that outlasts us, or -1; it stays the caller's */
+    int repeats_fd;  /* a file that outlasts us, or -1; it stays the caller's */
+    bool is_covered; /* it is not in `home_fd`: see engine_cover() */
 };
 
 struct engine;

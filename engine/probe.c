@@ -125,7 +125,7 @@ static int run_trial(struct engine *engine, const CgroupHome *home, const struct
         cgroup_create(home, PROBE_CGROUP, NULL, &cgroup, err) < 0 ||
         engine_confine(engine,
                        &(struct engine_request){ cgroup.id, trial->flags, nothing.table, &listener,
-                                                 &reported, -1 },
+                                                 &reported, -1, false },
                        &confinement, err) < 0)
         return error_result(err);
 

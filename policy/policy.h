@@ -95,6 +95,8 @@ struct policy {
     enum policy_engine engine;
     enum policy_provider provider;
     const char *image; /* or NULL */
+    bool needs_runc;
+    bool is_for_containers; /* it has preset:container */
     struct policy_words accept_weaker;
 
     struct policy_paths read_only, read_write, private, blocked;
@@ -142,6 +144,13 @@ struct policy_request {
 /* Reads the file, what it extends and the base. Messages start "file:line:column: ". */
 int policy_load(struct arena *arena, const struct policy_request *request, struct policy *out,
                 struct error *err);
+
+/* An image with no provider asks for Docker. */
+static inline bool policy_needs_docker(const struct policy *policy)
+{
+    return policy->provider == POLICY_PROVIDER_DOCKER ||
+           (policy->image && policy->provider == POLICY_PROVIDER_ANY);
+}
 
 /* "file:line", or just the file where there is no line. */
 char *policy_origin_text(struct arena *arena, const struct policy_origin *origin);

@@ -23,9 +23,10 @@ static const struct power {
     int capability;
     const char *name;
 } powers[] = {
-    { CAP_SYS_ADMIN, "CAP_SYS_ADMIN" }, { CAP_SYS_MODULE, "CAP_SYS_MODULE" },
-    { CAP_SYS_RAWIO, "CAP_SYS_RAWIO" }, { CAP_BPF, "CAP_BPF" },
-    { CAP_NET_ADMIN, "CAP_NET_ADMIN" }, /* it can send an allowed address's packets anywhere */
+    { CAP_SYS_ADMIN, "CAP_SYS_ADMIN" },   { CAP_SYS_MODULE, "CAP_SYS_MODULE" },
+    { CAP_SYS_RAWIO, "CAP_SYS_RAWIO" },   { CAP_BPF, "CAP_BPF" },
+    { CAP_SYS_PTRACE, "CAP_SYS_PTRACE" }, /* it can take over the runtime's process of an exec */
+    { CAP_NET_ADMIN, "CAP_NET_ADMIN" },   /* it can send an allowed address's packets anywhere */
 };
 
 int site_open(int pid, const char *cgroup, const char *root, struct site *out, struct error *err)
@@ -45,6 +46,20 @@ int site_open(int pid, const char *cgroup, const char *root, struct site *out, s
         return error_set(err, ESRCH, "its process %d has just ended; try again", pid);
     out->root_fd = (int)syscall(SYS_openat2, top_fd, root[0] ? root : "/", &how, sizeof(how));
     return out->root_fd < 0 ? error_set(err, errno, "cannot open its root, %s: %m", root) : 0;
+}
+
+int site_first_process(const char *cgroup)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const struct cgroup_members members = cgroup_members(&arena, cgroup);
+
+    for (size_t i = 0; i < members.count; i++) {
+        SCOPED(scope_close) const int fd = process_open(members.pids[i]);
+
+        if (process_shares(fd, fd, "ns/mnt"))
+            return members.pids[i];
+    }
+    return 0;
 }
 
 void site_close(struct site *site)

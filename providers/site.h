@@ -16,6 +16,9 @@ struct site {
 int site_open(int pid, const char *cgroup, const char *root, struct site *out, struct error *err);
 void site_close(struct site *site);
 
+/* A process of the cgroup's that is not just ending; 0 if there is none. */
+int site_first_process(const char *cgroup);
+
 /* Fills in the user, the privilege and what else the site's processes tell. `starting`, if not
  * NULL, speaks for a first process that is still the runtime's. */
 void site_describe(struct arena *arena, int first_pid, const Target *starting, Site *site);

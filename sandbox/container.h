@@ -2,6 +2,8 @@
 #pragma once
 
 #define CONTAINER_WORKSPACE "/workspace"
+/* In a container of ours, for a user whom the image gives no home. */
+#define CONTAINER_SPARE_HOME "/run/picket-home"
 #define CONTAINER_USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* With the sandbox's id added, these are the name of a container of ours and the path of its init.

@@ -2,11 +2,13 @@
 #include "sandbox/match.h"
 
 #include <fnmatch.h>
+#include <sodium/crypto_shorthash.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/scope.h"
+#include "sandbox/record.h"
 
 #define HUB "docker.io/"
 #define OFFICIAL "library/"
@@ -120,4 +122,20 @@ enum match_result match_container(const HostConfig *config, const Target *target
         }
     }
     return MATCH_NONE;
+}
+
+uint64_t match_fingerprint(const HostConfig *config)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    HostConfig only = HOST_CONFIG__INIT;
+    uint64_t hash;
+
+    only.containers = config->containers;
+    only.n_containers = config->n_containers;
+
+    const ProtobufCBinaryData packed = record_pack(&arena, &only.base);
+
+    crypto_shorthash((uint8_t *)&hash, packed.data, packed.len,
+                     (const uint8_t[crypto_shorthash_KEYBYTES]){ 0 });
+    return hash;
 }

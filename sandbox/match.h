@@ -11,3 +11,6 @@ enum match_result {
 /* The first entry that matches or might; `*out` is set unless there is none. */
 enum match_result match_container(const HostConfig *config, const Target *target,
                                   const ContainerRule **out);
+
+/* Tells apart two configurations whose `containers` or their policies differ. */
+uint64_t match_fingerprint(const HostConfig *config);

@@ -8,15 +8,41 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/scope.h"
 
 enum { MAX_STATUS = 1 << 20, DECIMAL = 10 };
+
+static bool is_alive(int thread_fd)
+{
+    return faccessat(thread_fd, "ns/mnt", F_OK, 0) == 0 || errno != ENOENT;
+}
+
+/* Its first thread can end before the others. */
+static int open_live_thread(int process_fd)
+{
+    const int list_fd = openat(process_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    SCOPED(scope_closedir) DIR *threads = list_fd < 0 ? NULL : fdopendir(list_fd);
+
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        SCOPED(scope_close)
+        int fd = openat(list_fd, entry->d_name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+        if (fd >= 0 && is_alive(fd))
+            return MOVE(fd, -1);
+    }
+    return -1;
+}
 
 int process_open(int pid)
 {
     char path[sizeof("/proc/-2147483648")];
 
     snprintf(path, sizeof(path), "/proc/%d", pid);
-    return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    SCOPED(scope_close) int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const int thread_fd = is_alive(fd) ? -1 : open_live_thread(fd);
+
+    return thread_fd >= 0 ? thread_fd : MOVE(fd, -1);
 }
 
 bool process_shares(int process_fd, int other_fd, const char *name)

@@ -6,7 +6,7 @@
 
 struct arena;
 
-/* Its directory, which never comes to mean another process; or -1. */
+/* Its directory or that of one of its threads, which never comes to mean another process; or -1. */
 int process_open(int pid);
 
 /* Whether the two have the same thing at a name such as "ns/pid". */

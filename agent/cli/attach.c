@@ -84,8 +84,8 @@ int command_attach(struct arena *arena, const struct options *options)
         find_caller(arena, options, &caller, &workspace, &err) < 0)
         return print_failure(STATUS_USAGE, err.text);
     if (!options->policy)
-        return print_failure(
-            STATUS_USAGE, "name a policy with -p FILE; -p preset:container is one to start from");
+        return print_failure(STATUS_USAGE, "name a policy with -p FILE; for a container, -p "
+                                           "preset:container is one to start from");
     if (geteuid() != 0)
         return print_failure(STATUS_NO, NEEDS_ROOT);
     if (caller_load_policy(arena, &caller, options, options->policy, &policy, &err) < 0)

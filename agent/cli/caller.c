@@ -110,6 +110,10 @@ int caller_load_policy(struct arena *arena, const struct caller *caller,
         .allow_read = options->allow_read,
         .allow_write = options->allow_write,
         .allow_net = options->allow_net,
+        .view = caller->view,
+        .from_sources = caller->sources != NULL,
+        .sources = caller->sources ? caller->sources->sources : NULL,
+        .source_count = caller->sources ? caller->sources->source_count : 0,
     };
 
     return policy_load(arena, &request, out, err);

@@ -10,6 +10,10 @@ struct caller {
     struct policy_words environment;   /* with that account's HOME, USER and LOGNAME */
     const char *home;                  /* or NULL */
     const char *directory, *workspace; /* absolute and real */
+
+    /* To read a policy again as a container would; otherwise NULL. */
+    const struct policy_view *view;
+    const struct policy *sources;
 };
 
 int caller_find(struct arena *arena, const struct options *options, struct caller *out,

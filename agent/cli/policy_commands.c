@@ -9,8 +9,13 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "policy/environment.h"
 #include "policy/explain.h"
+#include "policy/transplant.h"
+#include "sandbox/container.h"
 #include "sandbox/layout.h"
+
+#define NO_IMAGE "the policy is for a container, whose image was not consulted"
 
 static const char *const op_names[] = {
     [EXPLAIN_READ] = "read",
@@ -26,6 +31,8 @@ struct study {
     struct compile_site site;
     struct policy policy;
     struct compiled_policy compiled;
+    struct policy host_policy; /* these two only for a container's */
+    struct transplant transplant;
 };
 
 static void study_close(struct study *study)
@@ -53,12 +60,60 @@ static int find_site(struct arena *arena, const struct options *options, struct 
     return study->site.root_fd < 0 ? error_set(err, errno, "cannot open /: %m") : 0;
 }
 
+static bool is_containers(const struct study *study)
+{
+    return study->transplant.workspace != NULL;
+}
+
+/* The host's root stands in for the image's, which only Docker could show. */
+static int move_into_container(struct arena *arena, const struct options *options, const char *file,
+                               struct study *study, struct error *err)
+{
+    struct caller *caller = &study->caller;
+    struct policy_view view = { CONTAINER_WORKSPACE, CONTAINER_WORKSPACE, { 0 } };
+
+    study->host_policy = study->policy;
+    study->transplant = (struct transplant){ &study->host_policy, study->site.root_fd,
+                                             caller->workspace, CONTAINER_WORKSPACE };
+    view.directory =
+        transplant_path(arena, &study->transplant, caller->directory) ?: view.directory;
+    for (size_t i = 0; i < caller->environment.count; i++)
+        ARENA_APPEND(arena, view.environment.items, view.environment.count,
+                     caller->environment.items[i]);
+    environment_put(arena, &view.environment, "HOME", CONTAINER_SPARE_HOME);
+    environment_put(arena, &view.environment, "PATH", CONTAINER_USUAL_PATH);
+    caller->view = arena_copy(arena, &view, sizeof(view));
+    caller->sources = &study->host_policy;
+    study->site.workspace = view.workspace;
+    study->site.directory = view.directory;
+    study->site.environment = view.environment;
+    study->site.kind = COMPILE_SITE_CONTAINER;
+    if (caller_load_policy(arena, caller, options, file, &study->policy, err) < 0)
+        return error_result(err);
+    transplant_rules(arena, &study->transplant, &study->policy);
+    /* Whether a private directory exists is the image's to say. */
+    for (size_t i = 0; i < study->policy.private.count; i++)
+        ARENA_APPEND(arena, study->policy.read_write.items, study->policy.read_write.count,
+                     study->policy.private.items[i]);
+    study->policy.private.count = 0;
+    return 0;
+}
+
 static int compile(struct arena *arena, const struct options *options, const char *file,
                    struct study *study, struct error *err)
 {
     if (caller_load_policy(arena, &study->caller, options, file, &study->policy, err) < 0)
         return error_result(err);
+    if (policy_needs_docker(&study->policy) || study->policy.is_for_containers) {
+        if (move_into_container(arena, options, file, study, err) < 0)
+            return error_result(err);
+    }
     study->site.policy_files = policy_source_paths(arena, &study->policy);
+    for (size_t i = 0; is_containers(study) && i < study->site.policy_files.count; i++) {
+        const char **path = &study->site.policy_files.items[i];
+
+        *path = transplant_path(arena, &study->transplant, *path) ?: *path;
+    }
     return policy_compile(arena, &study->policy, &study->site, &study->compiled, err);
 }
 
@@ -137,6 +192,10 @@ int command_policy_check(struct arena *arena, const struct options *options)
     if (compile(arena, options, file, &study, &err) < 0)
         return print_policy_failure(STATUS_NO, err.text);
     print_line(stdout, "%s: ok", file);
+    if (is_containers(&study)) {
+        print_line(stdout, "note: " NO_IMAGE "; a run says what is missing or weaker there");
+        return 0;
+    }
     for (size_t i = 0; i < study.compiled.note_count; i++)
         print_note("", &study.compiled.notes[i]);
     if (study.policy.engine == POLICY_ENGINE_LSM || print_landlock_gaps(arena, &study))
@@ -196,10 +255,14 @@ int command_policy_explain(struct arena *arena, const struct options *options)
         return print_failure(STATUS_USAGE, err.text);
     if (compile(arena, options, options->policy, &study, &err) < 0)
         return print_policy_failure(STATUS_USAGE, err.text);
+    if (is_containers(&study)) {
+        print_line(stderr, PRINT_PREFIX NO_IMAGE "; links and programs are looked up on this host");
+        target = transplant_path(arena, &study.transplant, target) ?: target;
+    }
     if (policy_explain(arena, &study.compiled, &study.site, op, target, &answer, &err) < 0)
         return print_failure(STATUS_USAGE, err.text);
     if (answer.allowed && !answer.label->written)
         name_base_rule(arena, &study, op, target, &answer);
-    print_explanation(arena, target, &answer);
+    print_explanation(arena, options->operands.items[1], &answer);
     return answer.allowed ? 0 : STATUS_NO;
 }

@@ -5,8 +5,9 @@
 
 #include "agent/daemon/run.h"
 #include "base/scope.h"
-#include "sandbox/cgroup_foreign.h"
 #include "sandbox/record.h"
+
+enum { SITE_TRIES = 8 };
 
 static int load(struct run *run, struct error *err)
 {
@@ -44,14 +45,14 @@ static void find_cgroup(struct run *run)
 
 static int resume_foreign(struct run *run, struct error *err)
 {
-    SCOPED(arena_release) struct arena arena = { 0 };
     const char *directory = run->state->foreign->directory;
-    const struct cgroup_members members = cgroup_members(&arena, directory);
-    int result = members.count > 0 ? -ESRCH : site_open(getpid(), NULL, "", &run->site, err);
+    int result = -ESRCH;
 
-    for (size_t i = 0; result == -ESRCH && i < members.count; i++) {
+    for (int tries = 0; result == -ESRCH && tries < SITE_TRIES; tries++) {
+        const int pid = site_first_process(directory);
+
         site_close(&run->site);
-        result = site_open(members.pids[i], directory, "", &run->site, err);
+        result = site_open(pid ?: getpid(), pid ? directory : NULL, "", &run->site, err);
     }
     return result < 0 ? error_result(err) : run_cover_site(run, err);
 }
@@ -79,15 +80,24 @@ static int adopt(struct run *run, struct error *err)
     const struct engine_request request = { .cgroup = run->state->cgroup_id ?: run->cgroup.id,
                                             .listener = &run_listener,
                                             .owner = run,
-                                            .repeats_fd = run->repeats_fd };
+                                            .repeats_fd = run->repeats_fd,
+                                            .is_covered = run->state->foreign != NULL };
 
     if (engine_adopt(run->daemon->engine, &request, &run->confinement, err) < 0)
         return error_result(err);
     run->table_cells = engine_table(run->confinement).count;
     run->was_detached = engine_is_lifted(run->confinement) && !run_has_ended(run);
     run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
-    return run_has_ended(run) || resume(run, err) == 0 || run_has_ended(run) ? 0
-                                                                             : error_result(err);
+    /* Its rules hold all the same. */
+    if (!run_has_ended(run) && resume(run, err) < 0 && !run_has_ended(run)) {
+        daemon_say("sandbox %s cannot look names up until picketd restarts: %s", run->state->id,
+                   err->text);
+        run_emit(run, (struct audit_event){ .kind = EVENT_LIFECYCLE,
+                                            .op = "no-resolver",
+                                            .count = 1,
+                                            .detail = err->text });
+    }
+    return 0;
 }
 
 /* A sandbox whose policy cannot be vouched for is ended. */

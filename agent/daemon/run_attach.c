@@ -24,9 +24,7 @@ static int take_target(struct run *run, const Target *target, struct error *err)
     if (cgroup_find(arena, target->cgroup, &directory, err) < 0)
         return error_result(err);
 
-    const struct cgroup_members members = cgroup_members(arena, directory);
-
-    return run_take_site(run, directory, members.count > 0 ? members.pids[0] : 0, target, err);
+    return run_take_site(run, directory, site_first_process(directory), target, err);
 }
 
 void attach_begin(struct client *client, const AttachRequest *request)
@@ -161,11 +159,13 @@ void attach_survey(struct client *client)
 {
     Coverage coverage = COVERAGE__INIT;
 
+    coverage.fingerprint = match_fingerprint(client->daemon->config);
+    coverage.has_lsm = client->daemon->proofs[PROBE_LSM].works;
     coverage.config = (HostConfig *)record_copy(&client->arena, &client->daemon->config->base);
     for (size_t i = 0; i < coverage.config->n_containers; i++)
         coverage.config->containers[i]->n_sources = 0;
     for (const struct run *run = client->daemon->runs; run; run = run->next)
-        if (run->state->foreign && run->state->foreign->container && run->phase != RUN_ENDING)
+        if (run->state->foreign && run->state->foreign->container && run->phase == RUN_RUNNING)
             ARENA_APPEND(&client->arena, coverage.containers, coverage.n_containers,
                          run->state->foreign->container->id);
     client_dismiss(client, CHANNEL_MESSAGE(COVERAGE, coverage, &coverage));

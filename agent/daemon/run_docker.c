@@ -56,8 +56,8 @@ static int identify_init(struct run *run, struct error *err)
                  strlen(expected) + 1) < 0 ||
         strcmp(program, expected) != 0)
         return error_set(err, ENOTSUP,
-                         "the container's processes are not this kernel's to confine; make runc or "
-                         "crun Docker's default runtime");
+                         "the container's processes are not this kernel's to confine; set "
+                         "isolation.runtime: runc");
     return 0;
 }
 

@@ -54,6 +54,7 @@ static void emit_start(struct run *run)
                                   compiled->n_weaker_names },
                       .standing_limits = { (const char *const *)compiled->standing_limits,
                                            compiled->n_standing_limits },
+                      .warnings = { (const char *const *)compiled->warnings, compiled->n_warnings },
                   });
 }
 
@@ -74,6 +75,10 @@ static void announce(struct run *run)
     started.home = compiled->home;
     started.policy = run->state->regime->policy;
     if (run_is_attached(run)) {
+        /* A runtime shows nothing that a hook says, unless it fails. */
+        for (size_t i = 0;
+             run->state->foreign->kind == FOREIGN__KIND__HOOK && i < started.n_warnings; i++)
+            daemon_say("sandbox %s: warning: %s", run->state->id, started.warnings[i]);
         emit_start(run);
         client_dismiss(MOVE(run->client, NULL), CHANNEL_MESSAGE(STARTED, started, &started));
     } else {
@@ -101,6 +106,7 @@ static int confine(struct run *run, struct error *err)
         .listener = &run_listener,
         .owner = run,
         .repeats_fd = run->repeats_fd,
+        .is_covered = foreign != NULL,
     };
 
     if (engine_confine(run->daemon->engine, &request, &run->confinement, err) < 0)

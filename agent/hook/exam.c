@@ -11,6 +11,8 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "policy/compile.h"
+#include "sandbox/container.h"
 #include "sandbox/match.h"
 
 enum { SHORT_ID = 12 };
@@ -100,29 +102,68 @@ void exam_note_container(struct exam *exam, const char *engine, const Target *ta
     cJSON_AddItemToArray(exam->uncovered, entry);
 }
 
-/* Returns NULL if no containers are configured, and else why they cannot be checked, or "". */
-static const char *survey(struct exam *exam)
+static void note_config(struct exam *exam, const char *detail, const char *remedy)
 {
+    cJSON_AddItemToArray(exam->engines, exam_finding(exam, "config", false, detail, remedy));
+}
+
+static bool accepts_network_only(struct arena *arena, const ContainerRule *rule)
+{
+    const char *variables[] = { "HOME=/root", "PATH=" CONTAINER_USUAL_PATH };
+    const struct policy_request request = { .file = rule->policy_file,
+                                            .directory = rule->directory,
+                                            .workspace = CONTAINER_WORKSPACE,
+                                            .environment = { variables, COUNT_OF(variables) } };
+    struct policy policy;
+    struct error err;
+
+    return policy_load(arena, &request, &policy, &err) == 0 && policy.engine != POLICY_ENGINE_LSM &&
+           policy_accepts(&policy, SHORTFALL_ATTACH_FILES);
+}
+
+/* `file` is NULL if it does not load, and `problem` then says why. */
+static void examine_config(struct exam *exam, const HostConfig *file, const struct error *problem)
+{
+    if (!file)
+        note_config(exam, problem->text, "mend it; picketd keeps the last good one until it stops");
+    else if (match_fingerprint(file) != exam->coverage->fingerprint)
+        note_config(exam, "its `containers` or their policies have changed since picketd read them",
+                    "send picketd a SIGHUP");
+    for (size_t i = 0; file && !exam->coverage->has_lsm && i < file->n_containers; i++)
+        if (!accepts_network_only(exam->arena, file->containers[i]))
+            note_config(
+                exam,
+                arena_printf(
+                    exam->arena,
+                    "no container that matches %s can start, since this host has no lsm engine",
+                    file->containers[i]->origin),
+                "get lsm; or to have only network rules, name a policy file with accept_weaker: "
+                "[attach-files, raw-sockets]");
+}
+
+/* Returns NULL if no containers are configured, and else why they cannot be checked, or "". */
+static const char *survey(struct exam *exam, const HostConfig *file)
+{
+    const bool has_none = file && file->n_containers == 0;
     const Coverage *coverage = NULL;
-    HostConfig *config = NULL;
-    struct error err, ignored;
+    struct error err;
 
     if (geteuid() != 0) {
         error_describe(&err, EPERM, "only root can check them; run this under sudo");
     } else if (ask_coverage(exam->arena, exam->site, &coverage, &err) == 0) {
-        exam->coverage = coverage->config->n_containers > 0 ? coverage : NULL;
+        exam->coverage = coverage->config->n_containers > 0 || !has_none ? coverage : NULL;
         return exam->coverage ? "" : NULL;
     }
-    if (config_load(exam->arena, exam->site->layout.config_dir, &config, &ignored) == 0 &&
-        config->n_containers == 0)
-        return NULL;
-    return arena_strdup(exam->arena, err.text);
+    return has_none ? NULL : arena_strdup(exam->arena, err.text);
 }
 
 cJSON *exam_report(struct arena *arena, const struct site *site)
 {
     struct exam exam = { arena, site, .report = memory_or_abort(cJSON_CreateObject()) };
-    const char *obstacle = survey(&exam);
+    HostConfig *file = NULL;
+    struct error problem;
+    const bool loads = config_load(arena, site->layout.config_dir, &file, &problem) == 0;
+    const char *obstacle = survey(&exam, loads ? file : NULL);
     cJSON *containers = memory_or_abort(obstacle ? cJSON_CreateObject() : cJSON_CreateNull());
 
     cJSON_AddItemToObjectCS(exam.report, "containers", containers);
@@ -133,6 +174,7 @@ cJSON *exam_report(struct arena *arena, const struct site *site)
     }
     exam_docker(&exam);
     if (exam.coverage) {
+        examine_config(&exam, loads ? file : NULL, &problem);
         exam_podman(&exam);
         exam_containerd(&exam);
     }

@@ -140,7 +140,7 @@ static void note_name(struct draft *draft, const struct name_rule *rule, const s
     const bool has_all_ports = rule->ports.low == 1 && rule->ports.high == UINT16_MAX;
 
     if (!rule->denies && !rule->is_wildcard && !strchr(rule->name, '.') &&
-        !has_name(hosts, rule->name))
+        draft->site->kind != COMPILE_SITE_CONTAINER && !has_name(hosts, rule->name))
         draft_note(draft, rule->label, true,
                    "is not in " HOSTS_PATH
                    ", and no search domain is added to an allowed name; write the whole name");

@@ -72,16 +72,17 @@ static int read_accept_weaker(const struct schema_field *field, struct error *er
     return schema_each(field, read_shortfall, err);
 }
 
-/* For a key whose last choice is not built. */
+/* For a key of which only the first choices are built. */
 static int choose_built(const struct schema_field *field, const struct policy_words *choices,
-                        size_t *out, struct error *err)
+                        size_t built_count, size_t *out, struct error *err)
 {
-    const struct policy_words built = { choices->items, choices->count - 1 };
+    const struct policy_words built = { choices->items, built_count };
 
-    if (strcmp(field->value->text, choices->items[built.count]) == 0)
-        return origin_fail(&field->value->origin, err,
-                           "this version of Picket does not support '%s: %s'; use %s", field->name,
-                           field->value->text, suggest_list(field->arena, &built));
+    for (size_t i = built_count; i < choices->count; i++)
+        if (strcmp(field->value->text, choices->items[i]) == 0)
+            return origin_fail(&field->value->origin, err,
+                               "this version of Picket does not support '%s: %s'; use %s",
+                               field->name, field->value->text, suggest_list(field->arena, &built));
     return schema_choose(field, &built, out, err);
 }
 
@@ -90,7 +91,7 @@ static int read_mode(const struct schema_field *field, struct error *err)
     static const char *const modes[] = { "enforce", "audit" };
     size_t mode = 0;
 
-    return choose_built(field, WORDS(modes), &mode, err);
+    return choose_built(field, WORDS(modes), 1, &mode, err);
 }
 
 static int read_provider(const struct schema_field *field, struct error *err)
@@ -98,7 +99,7 @@ static int read_provider(const struct schema_field *field, struct error *err)
     static const char *const providers[] = { "local", "docker", "vm" };
     size_t index = 0;
 
-    if (choose_built(field, WORDS(providers), &index, err) < 0)
+    if (choose_built(field, WORDS(providers), 2, &index, err) < 0)
         return error_result(err);
     load_add_setting(field, (struct setting){ .slot = SETTING_PROVIDER,
                                               .number = POLICY_PROVIDER_LOCAL + index });
@@ -112,6 +113,17 @@ static int read_image(const struct schema_field *field, struct error *err)
     if (image_check_name(field->value->text, err) < 0)
         return origin_blame(&field->value->origin, err);
     load_add_setting(field, (struct setting){ .slot = SETTING_IMAGE, .text = field->value->text });
+    return 0;
+}
+
+static int read_runtime(const struct schema_field *field, struct error *err)
+{
+    static const char *const runtimes[] = { "auto", "runc", "gvisor", "kata" };
+    size_t index = 0;
+
+    if (choose_built(field, WORDS(runtimes), 2, &index, err) < 0)
+        return error_result(err);
+    load_add_setting(field, (struct setting){ .slot = SETTING_RUNTIME, .number = index });
     return 0;
 }
 
@@ -162,7 +174,7 @@ static const struct schema_key keys_of_isolation[] = {
     { "provider", .read = read_provider },
     { "engine", .read = read_engine },
     { "image", .read = read_image },
-    { .name = "runtime" },
+    { "runtime", .read = read_runtime },
     { 0 },
 };
 

@@ -61,6 +61,7 @@ static struct load_file *add_file(struct load *load, const struct load_file *ext
                                 .depth = extender ? extender->depth + 1 : 0,
                                 .is_base = strcmp(source->path, PRESET_BASE) == 0 };
     load->files[load->file_count++] = file;
+    load->policy.is_for_containers |= strcmp(source->path, PRESET_CONTAINER) == 0;
     return file;
 }
 

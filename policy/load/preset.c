@@ -17,7 +17,7 @@ static const struct preset {
     const char *name, *text;
 } presets[PRESET_COUNT] = {
     { PRESET_BASE, preset_base_yaml },
-    { PRESET_PREFIX "container", preset_container_yaml },
+    { PRESET_CONTAINER, preset_container_yaml },
 };
 
 int preset_find(struct arena *arena, const char *name, struct policy_source *out, struct error *err)

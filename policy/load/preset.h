@@ -4,6 +4,7 @@
 
 #define PRESET_PREFIX "preset:"
 #define PRESET_BASE PRESET_PREFIX "base"
+#define PRESET_CONTAINER PRESET_PREFIX "container"
 #define PRESET_COUNT 2
 
 /* `name` includes the prefix, and is the result's path too. The message has no position. */

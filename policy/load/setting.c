@@ -35,6 +35,9 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
     case SETTING_IMAGE:
         policy->image = setting->text;
         break;
+    case SETTING_RUNTIME:
+        policy->needs_runc = setting->number;
+        break;
     case SETTING_CPU:
         policy->resources.cpu_milli = (uint32_t)setting->number;
         break;

@@ -1,10 +1,14 @@
 """`picket attach` and `detach` on a cgroup."""
+import errno
+
 import pytest
 
 from support import cgroups, host
 from support.containers import Attacher
 from support.names import API_V4, ask, outcome
 from support.network import HERE_V4, OTHER_V4, Server, client, is_connected
+from support.place import Conversation
+from support.waiting import wait_for
 
 ANY_ENGINE = pytest.mark.any_engine
 WEAKER = Attacher.WEAKER
@@ -200,3 +204,27 @@ def test_it_outlives_picketd(place, engine, own_installation, cgroup, names):
     own_installation.start()
     events = root.finish(sandbox).events
     assert events.denials().total() == 3 and events.lifecycle("end")["reason"] == "target-ended"
+
+
+@ANY_ENGINE
+@pytest.mark.host_only
+def test_a_process_whose_first_thread_has_ended(place, engine, own_installation, cgroup):
+    script = """if True:
+        import ctypes, socket, sys, threading
+        def serve():
+            for line in sys.stdin:
+                print(socket.socket().connect_ex(("192.0.2.10", 80)), flush=True)
+        threading.Thread(target=serve).start()
+        ctypes.CDLL(None).pthread_exit(None)
+    """
+    Server(place, "stream", f"{OTHER_V4}:80")
+    root = Attacher(place, engine, own_installation)
+    own_installation.start()
+    target = Conversation(cgroup.start(place, ["/usr/bin/python3", "-c", script]))
+    wait_for(lambda: not host.is_running(target.process.pid), "its first thread to end")
+    assert target.call("") == "0"
+    root.attach(WEAKER, *at(cgroup))
+    own_installation.kill()
+    own_installation.start()
+    assert target.call("") == str(errno.EPERM) and "cannot" not in own_installation.log()
+    root.detach(*at(cgroup))

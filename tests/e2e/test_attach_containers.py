@@ -89,10 +89,11 @@ def test_names_go_by_dockers_resolver_as_it_was_at_the_attach(root, place, docke
 @HOST_ONLY
 @pytest.mark.parametrize("config, phrase", [
     ({"CapAdd": ["SYS_ADMIN"]}, "CAP_SYS_ADMIN"),
+    ({"CapAdd": ["SYS_PTRACE"]}, "CAP_SYS_PTRACE"),
     ({"PidMode": "host"}, "the host's root"),
     ({"Binds": ["/:/host:ro"]}, "the host's root at /host"),
     ({"Binds": ["{socket}:/elsewhere"]}, "a container runtime at /elsewhere"),
-], ids=["capability", "pids", "root", "socket"])
+], ids=["capability", "tracing", "pids", "root", "socket"])
 def test_a_privileged_container(root, dockerd, config, phrase):
     if "Binds" in config:
         config = {"Binds": [config["Binds"][0].format(socket=dockerd.socket)]}
@@ -109,6 +110,15 @@ def test_raw_sockets_are_a_shortfall(root, dockerd):
                       for config in ({}, {"CapDrop": ["NET_RAW"]}))
     assert "accept_weaker: [raw-sockets]" in root.try_attach(policy, usual).stderr
     root.attach(policy, dropped)
+
+
+@HOST_ONLY
+def test_a_home_that_is_the_root_is_not_granted(root, dockerd):
+    container = dockerd.launch(dockerd.image("busybox"), "sleep", "1000", User="4242")
+    done = root.try_attach(POLICY + 'filesystem: {read_write: "~"}', container)
+    assert done.returncode == 1 and "has no home" in done.stderr
+    sandbox = root.attach(POLICY + "environment: {set: {CI: x}}", container)
+    assert "cannot be attached" in root.events(sandbox).lifecycle("start")["warnings"][0]
 
 
 @HOST_ONLY

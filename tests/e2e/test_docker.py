@@ -212,6 +212,61 @@ def test_a_rule_for_the_hosts_files_is_pointed_out(picket, place):
 
 
 @HOST_ONLY
+@pytest.mark.parametrize("rule", ["$root/home/project/secrets", "~/project/secrets", "~/*/secrets",
+                                  "~/**/secrets", "~/alias/secrets", "~/{project,other}/secrets"])
+def test_a_rule_that_names_the_workspace_by_the_hosts_path(picket, place, rule):
+    project = place.mkdir(place.home / "project")
+    place.symlink(place.home / "alias", project)
+    for name in ("secrets/key", "secrets/spared", "deploy/script"):
+        place.write(project / name)
+    policy = place.policy(f"""
+        accept_weaker: blocked-globs
+        filesystem:
+          read_write: ~/project
+          read_only: ~/project/deploy
+          blocked: {{path: "{rule}", except: ~/project/secrets/spared}}  # blocked
+    """)
+    run = picket.expect({"read secrets/key": "EACCES", "read secrets/spared": "ok",
+                         "write deploy/script": "EROFS", "create new": "ok"},
+                        policy=policy, cwd=project)
+    run.assert_denied("file", "read", "/workspace/secrets/key", policy.rule("blocked"),
+                      "filesystem.blocked", **PROBE)
+    assert "is not in the container" not in run.err
+
+
+@HOST_ONLY
+def test_a_user_whom_the_image_does_not_know_has_a_home_and_a_host_name(picket):
+    for policy in ("", 'filesystem: {private: ["~"]}', 'filesystem: {read_only: ["~/"]}'):
+        run = picket.shell(f"ls ~ && hostname -i && ! cat {images.SECRET}", policy=policy)
+        assert (run.status, run.out) == (0, "127.0.1.1\n"), run.err
+        assert [event["target"] for event in run.events.denials()] == [images.SECRET]
+    picket.shell("touch ~/a", policy="extends: preset:container\nisolation: {runtime: runc}\n"
+                                     "resources: {pids: 4194304}").assert_clean()
+
+
+@HOST_ONLY
+def test_the_preset_is_refused_outside_a_container(picket):
+    picket.image = None
+    picket.assert_never_starts("preset:container would grant", policy="extends: preset:container")
+    picket.assert_never_starts("cannot lower", policy="isolation: {image: any}",
+                               options=["--provider", "local"])
+
+
+@HOST_ONLY
+def test_explain_and_check_answer_for_the_container(picket, place):
+    policy = place.policy("""
+        isolation: {image: any}
+        filesystem: {read_write: $WORKSPACE, read_only: /app, blocked: /workspace/secrets}
+    """)
+    for op, target, status in (("write", "/workspace/a", 0), ("write", "a", 0), ("write", "/tmp/a", 0),
+                               ("read", place.work / "secrets/key", 1), ("read", "/app/x", 0)):
+        done = place.run(picket.program, "policy", "explain", "-p", policy.path, op, target)
+        assert done.returncode == status and "not consulted" in done.stderr, (target, done)
+    done = place.run(picket.program, "policy", "check", policy.path)
+    assert done.returncode == 0 and "not consulted" in done.stdout and "/app" not in done.stdout
+
+
+@HOST_ONLY
 def test_an_image_cannot_run_its_own_code_first(picket, place, dockerd):
     script = ["/bin/sh", "-c", "echo >/workspace/ran"]
     source = dockerd.create(dockerd.image("busybox"))

@@ -1,12 +1,14 @@
 """`picket doctor` says whether each engine calls the hook, and what runs uncovered."""
 import json
 import shlex
+import signal
 import socket
 
 import pytest
 
 from support import host
 from support.installation import Installation
+from support.waiting import wait_for
 from test_hook import Guard
 
 pytestmark = [pytest.mark.containers, pytest.mark.host_only]
@@ -58,6 +60,28 @@ def test_another_user_is_told_that_it_needs_root(guard, place):
     guard.start(AGENTS)
     done = place.run(host.programs() / "picket", "doctor", env=guard.environment)
     assert done.returncode == 0 and "only root can check them" in done.stdout
+
+
+def complaints(guard):
+    return [each["detail"] for each in report(guard)["containers"]["engines"]
+            if each["name"] == "config"]
+
+
+def test_a_configuration_that_picketd_has_not_read(guard):
+    guard.installation.start()
+    guard.configure(AGENTS)
+    assert "changed since picketd read them" in complaints(guard)[0]
+    guard.installation.daemon.send_signal(signal.SIGHUP)
+    wait_for(lambda: not complaints(guard), "the reload")
+    guard.installation.configure("containers: 7")
+    assert "config.yaml:1" in complaints(guard)[0]
+
+
+@pytest.mark.engine("landlock")
+def test_an_entry_that_this_host_always_refuses(guard):
+    guard.installation.configure("containers: [{match: {}, policy: preset:container}]")
+    guard.installation.start()
+    assert "has no lsm engine" in complaints(guard)[0]
 
 
 def test_docker_before_and_after_the_set_up(guard, dockerd):

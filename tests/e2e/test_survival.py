@@ -16,7 +16,6 @@ from support.place import Place
 from support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
-SYS_BPF = 321
 SEED = 5
 KILLS = 6 if "PICKET_IN_GUEST" in os.environ else 50
 
@@ -42,10 +41,10 @@ def test_what_happened_in_between_is_logged_once(own, place, own_installation):
     wait_for(lambda: sandbox.events().denials(), "the first denial")
     own_installation.kill()
     sandbox.expect({f"read_often 100 {secret}": "100", f"connect {OTHER_V4}:80": "EPERM",
-                    f"syscall {SYS_BPF}": "EPERM", "create made": "ok",
+                    "syscall bpf": "EPERM", "create made": "ok",
                     "exec_with /usr/bin/true made-up-value": "ok"})
     own_installation.start()
-    sandbox.expect({f"syscall {SYS_BPF}": "EPERM", f"read {secret}": "EACCES"})
+    sandbox.expect({"syscall bpf": "EPERM", f"read {secret}": "EACCES"})
     own_installation.kill()
     sandbox.process.terminate()
     assert sandbox.wait().status == 143

@@ -74,21 +74,20 @@ static int choose_engine(const CompileJob *job, const struct policy *policy, Eng
     return 0;
 }
 
-/* The image to run in, or NULL for the local provider. Naming an image and no provider asks for
- * Docker. */
+/* The image to run in, or NULL for the local provider. */
 static int choose_image(const SandboxSpec *spec, const struct policy *policy, const char **out,
                         struct error *err)
 {
-    const bool flag_is_local = spec->provider == PROVIDER_KIND__LOCAL;
-    const bool is_docker =
-        spec->provider == PROVIDER_KIND__DOCKER || policy->provider == POLICY_PROVIDER_DOCKER ||
-        (policy->image && policy->provider == POLICY_PROVIDER_ANY && !flag_is_local);
+    const bool is_docker = spec->provider == PROVIDER_KIND__DOCKER || policy_needs_docker(policy);
 
-    if (is_docker && flag_is_local)
-        return error_set(
-            err, EINVAL,
-            "the policy says isolation.provider: docker, which --provider local cannot "
-            "lower; leave the flag out");
+    if (is_docker && spec->provider == PROVIDER_KIND__LOCAL)
+        return error_set(err, EINVAL,
+                         "the policy's isolation asks for docker, which --provider local cannot "
+                         "lower; leave the flag out");
+    if (!is_docker && policy->is_for_containers)
+        return error_set(err, EINVAL,
+                         "preset:container would grant all of this host's files; pass --image "
+                         "IMAGE, or use another policy");
     *out = !is_docker ? NULL : spec->image[0] ? spec->image : policy->image;
     if (is_docker && !*out)
         return error_set(err, EINVAL,
@@ -156,7 +155,8 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
 
 static int compile_policy(struct arena *arena, const CompileJob *job, const struct scene *scene,
                           const struct policy_view *view, const struct policy *policy,
-                          EngineKind engine, Compiled *out, struct error *err)
+                          const struct transplant *how, EngineKind engine, Compiled *out,
+                          struct error *err)
 {
     const SandboxSpec *spec = job->spec;
     const struct compile_site site = site_of(arena, job, scene, view, policy);
@@ -177,7 +177,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
         return error_result(err);
     if (is_docker) {
         container_keep_variables(arena, job->site, policy, &compiled.environment);
-        container_add_notes(arena, scene, policy, &compiled);
+        container_add_notes(arena, scene, how, &compiled);
     }
     out->regime = describe(arena, policy, &compiled);
     out->regime->engine = engine;
@@ -200,36 +200,55 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     return weaker_settle(arena, job, &request, &facts, out, err);
 }
 
+static int compile_for_docker(struct arena *arena, const CompileJob *job, const struct scene *scene,
+                              const struct policy *host_policy, const char *image,
+                              EngineKind engine, Compiled *out, struct error *err)
+{
+    const struct policy_view view = container_view(arena, job);
+    const struct transplant how = { host_policy, scene->caller_root_fd, job->spec->workspace,
+                                    view.workspace };
+    struct policy policy;
+
+    if (load(arena, job->spec, &view, &policy, err) < 0 ||
+        container_settle_home(arena, &view, &policy, err) < 0)
+        return error_result(err);
+    if (!job->site) {
+        out->container = container_shape(arena, job, &policy, &how, image);
+        out->container->resources = resources_of(arena, job->spec, &policy, true);
+        return 0;
+    }
+    transplant_rules(arena, &how, &policy);
+    return compile_policy(arena, job, scene, &view, &policy, &how, engine, out, err);
+}
+
 int compile_job(struct arena *arena, const CompileJob *job, const struct scene *scene,
                 Compiled *out, struct error *err)
 {
     const SandboxSpec *spec = job->spec;
+    const bool is_attach = job->site && job->site->kind != FOREIGN__KIND__DOCKER;
     const char *image = NULL;
     struct policy policy;
     EngineKind engine;
 
-    if ((spec->n_argv == 0 && !job->site) || spec->directory[0] != '/' ||
+    if ((spec->n_argv == 0 && !is_attach) || spec->directory[0] != '/' ||
         spec->workspace[0] != '/' || (spec->events_file[0] && spec->events_file[0] != '/'))
         return error_set(err, EINVAL, "the request needs a command, and absolute paths");
 
-    struct policy_view view = job->site ? container_view(arena, job)
-                                        : (struct policy_view){ spec->directory, spec->workspace,
-                                                                WORDS(spec, environment) };
+    const struct policy_view view =
+        is_attach
+            ? container_view(arena, job)
+            : (struct policy_view){ spec->directory, spec->workspace, WORDS(spec, environment) };
 
     if (load(arena, spec, &view, &policy, err) < 0 ||
         choose_engine(job, &policy, &engine, err) < 0 ||
-        (!job->site && choose_image(spec, &policy, &image, err) < 0))
+        (!is_attach && choose_image(spec, &policy, &image, err) < 0) ||
+        (is_attach && job->site->is_container &&
+         container_settle_home(arena, &view, &policy, err) < 0))
         return error_result(err);
-    if (job->site && !job->site->is_container && policy.provider == POLICY_PROVIDER_DOCKER)
+    if (is_attach && !job->site->is_container && policy_needs_docker(&policy))
         return error_set(err, EINVAL,
-                         "the policy says isolation.provider: docker, and the target is no "
-                         "container; name a container, or remove that key");
-    if (!image)
-        return compile_policy(arena, job, scene, &view, &policy, engine, out, err);
-    view = container_view(arena, job);
-    if (load(arena, spec, &view, &policy, err) < 0)
-        return error_result(err);
-    out->container = container_shape(arena, job, &policy, image);
-    out->container->resources = resources_of(arena, spec, &policy, true);
-    return 0;
+                         "the policy's isolation asks for docker, and the target is no container; "
+                         "name a container, or remove that key");
+    return image ? compile_for_docker(arena, job, scene, &policy, image, engine, out, err)
+                 : compile_policy(arena, job, scene, &view, &policy, NULL, engine, out, err);
 }

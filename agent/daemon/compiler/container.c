@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "policy/environment.h"
+#include "policy/origin.h"
 #include "policy/pattern.h"
 #include "policy/resolve.h"
 #include "sandbox/container.h"
@@ -18,7 +19,8 @@
 enum { MAX_USER_LIST = 16 << 20 };
 
 /* These are writable whatever the root is. */
-static const char *const own_mounts[] = { CONTAINER_WORKSPACE, "/dev", "/proc", "/tmp" };
+static const char *const own_mounts[] = { CONTAINER_WORKSPACE, CONTAINER_SPARE_HOME, "/dev",
+                                          "/proc", "/tmp" };
 
 static const char *name_of(struct arena *arena, const char *variable)
 {
@@ -51,10 +53,12 @@ static struct policy_words with_its_places(struct arena *arena, const CompileJob
     if (site && !site->is_container)
         return words;
     environment_put(arena, &words, "PATH", environment_get(&own, "PATH") ?: CONTAINER_USUAL_PATH);
-    environment_put(arena, &words, "HOME",
-                    home && home[0] == '/' ? home
-                    : site                 ? home_of(arena, site->user->uid)
-                                           : "/home");
+    if (!home || home[0] != '/')
+        home = site ? home_of(arena, site->user->uid) : "/home";
+    /* That is a runtime's word for none. */
+    if (site && site->kind == FOREIGN__KIND__DOCKER && !home[1])
+        home = CONTAINER_SPARE_HOME;
+    environment_put(arena, &words, "HOME", home);
     return words;
 }
 
@@ -148,7 +152,8 @@ static Identity *user_for_root(struct arena *arena, const char *workspace)
 }
 
 ContainerShape *container_shape(struct arena *arena, const CompileJob *job,
-                                const struct policy *policy, const char *image)
+                                const struct policy *policy, const struct transplant *how,
+                                const char *image)
 {
     ContainerShape *shape = RECORD_NEW(arena, ContainerShape, container_shape);
 
@@ -156,13 +161,42 @@ ContainerShape *container_shape(struct arena *arena, const CompileJob *job,
     shape->user = job->user->uid == 0 && !job->spec->user
                       ? user_for_root(arena, job->spec->workspace)
                       : job->user;
+    shape->needs_runc = policy->needs_runc;
     shape->has_tmp = policy->has_base;
     shape->has_network = policy->net_listen.count > 0;
     for (size_t i = 0; i < policy->net_allow.count; i++)
         shape->has_network |= policy->net_allow.items[i].kind != POLICY_NET_UNIX;
     for (size_t i = 0; i < policy->read_write.count; i++)
-        shape->has_writable_root |= writes_to_root(arena, &policy->read_write.items[i]);
+        shape->has_writable_root |=
+            writes_to_root(arena, &policy->read_write.items[i]) &&
+            (policy_origin_is_preset(&policy->read_write.items[i].origin) ||
+             !transplant_path(arena, how,
+                              prefix_of(arena, &how->host_policy->read_write.items[i])));
     return shape;
+}
+
+int container_settle_home(struct arena *arena, const struct policy_view *view,
+                          struct policy *policy, struct error *err)
+{
+    const char *home = environment_get(&view->environment, "HOME") ?: "";
+    const struct policy_paths *grants[] = { &policy->read_only, &policy->read_write,
+                                            &policy->exec_allow };
+    const struct policy_path spare = { .written = "~",
+                                       .pattern = CONTAINER_SPARE_HOME,
+                                       .origin = { "default", .from_base = true } };
+
+    if (strcmp(home, CONTAINER_SPARE_HOME) == 0)
+        ARENA_APPEND(arena, policy->private.items, policy->private.count, spare);
+    for (size_t i = 0; i < COUNT_OF(grants) && strcmp(home, "/") == 0; i++)
+        for (const struct policy_path *rule = grants[i]->items;
+             rule < grants[i]->items + grants[i]->count; rule++)
+            if (strcmp(rule->pattern, "/") == 0 &&
+                (rule->written[0] == '~' || strstr(rule->written, "HOME")))
+                return origin_fail(&rule->origin, err,
+                                   "%s would grant everything, since the container's user has no "
+                                   "home; give it HOME, or name a directory",
+                                   rule->written);
+    return 0;
 }
 
 static void warn(struct arena *arena, struct compiled_policy *compiled,
@@ -173,32 +207,36 @@ static void warn(struct arena *arena, struct compiled_policy *compiled,
         (struct compile_note){ *origin, arena_printf(arena, "%s: %s", written, text), true });
 }
 
-static void warn_if_hosts(struct arena *arena, const struct scene *scene, const char *path,
+static void warn_if_hosts(struct arena *arena, const struct scene *scene,
+                          const struct transplant *how, const char *path,
                           const struct policy_origin *origin, const char *written,
                           struct compiled_policy *compiled)
 {
-    if (!policy_origin_is_preset(origin) &&
-        resolve_path(arena, scene->root_fd, path, true).problem == ENOENT &&
-        !resolve_path(arena, scene->caller_root_fd, path, true).problem)
+    const struct resolution found = resolve_path(arena, scene->caller_root_fd, path, true);
+
+    if (!policy_origin_is_preset(origin) && !found.problem &&
+        !transplant_path(arena, how, found.path) &&
+        resolve_path(arena, scene->root_fd, path, true).problem == ENOENT)
         warn(arena, compiled, origin, written,
              "is not in the container, which has nothing of the host's but the workspace, "
              "at " CONTAINER_WORKSPACE);
 }
 
 void container_add_notes(struct arena *arena, const struct scene *scene,
-                         const struct policy *policy, struct compiled_policy *compiled)
+                         const struct transplant *how, struct compiled_policy *compiled)
 {
+    const struct policy *policy = how->host_policy;
     const struct policy_paths *grants[] = { &policy->read_only, &policy->read_write };
 
     for (size_t i = 0; i < COUNT_OF(grants); i++)
         for (const struct policy_path *rule = grants[i]->items;
              rule < grants[i]->items + grants[i]->count; rule++)
-            warn_if_hosts(arena, scene, prefix_of(arena, rule), &rule->origin, rule->written,
+            warn_if_hosts(arena, scene, how, prefix_of(arena, rule), &rule->origin, rule->written,
                           compiled);
     for (const struct policy_net *rule = policy->net_allow.items;
          rule < policy->net_allow.items + policy->net_allow.count; rule++) {
         if (rule->kind == POLICY_NET_UNIX)
-            warn_if_hosts(arena, scene, rule->name, &rule->origin, rule->written, compiled);
+            warn_if_hosts(arena, scene, how, rule->name, &rule->origin, rule->written, compiled);
         else if (rule->kind == POLICY_NET_NAME && strcmp(rule->name, "localhost") == 0)
             warn(arena, compiled, &rule->origin, rule->written,
                  "is the container's own loopback, and not the host's");

@@ -2,6 +2,7 @@
  */
 #pragma once
 #include "agent/daemon/compiler/scene.h"
+#include "policy/transplant.h"
 
 /* The workspace, directory and environment that the job's rules are read against. Before there is a
  * container, its PATH and HOME are stand-ins. */
@@ -16,8 +17,14 @@ void container_keep_variables(struct arena *arena, const Site *site, const struc
                               struct policy_words *environment);
 
 ContainerShape *container_shape(struct arena *arena, const CompileJob *job,
-                                const struct policy *policy, const char *image);
+                                const struct policy *policy, const struct transplant *how,
+                                const char *image);
+
+/* Gives a user who has no home a throw-away one, or where that cannot be, refuses to take ~ for /.
+ */
+int container_settle_home(struct arena *arena, const struct policy_view *view,
+                          struct policy *policy, struct error *err);
 
 /* Warns of the rules that would mean more on the host. */
 void container_add_notes(struct arena *arena, const struct scene *scene,
-                         const struct policy *policy, struct compiled_policy *compiled);
+                         const struct transplant *how, struct compiled_policy *compiled);

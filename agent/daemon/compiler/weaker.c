@@ -68,6 +68,10 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     if (policy->env_pass.count > 0 || policy->env_set.count > 0)
         warn(arena, gaps, "environment",
              "it cannot be attached, so the target keeps the variables that it was started with");
+    if (policy->is_for_containers && !site->is_container)
+        warn(arena, gaps, "preset:container",
+             "unless the target has a root of its own, it grants reading all of this host's files, "
+             "and writing to its /home, /root, /run and /var");
     if (site->is_empty)
         warn(arena, gaps, "the target",
              "it is empty, so what comes into it is not checked for privilege: root, or a process "

@@ -51,6 +51,7 @@ static void add_mounts(struct arena *arena, cJSON *host, const DockerJob *job)
              arena_printf(arena, "%s" CONTAINER_SOCKET_SUFFIX, job->init_path), true);
     /* An image need not have the directories that the plan mounts over. */
     cJSON_AddStringToObject(places, LAYOUT_INSIDE, "");
+    cJSON_AddStringToObject(places, CONTAINER_SPARE_HOME, "");
     if (job->shape->has_tmp)
         cJSON_AddStringToObject(places, "/tmp", "exec,mode=1777");
 }
@@ -83,6 +84,11 @@ static void add_host_config(struct arena *arena, cJSON *host, const DockerJob *j
     /* Remapped, its files in the workspace would be nobody's. */
     cJSON_AddStringToObject(host, "UsernsMode", "host");
     cJSON_AddStringToObject(cJSON_AddObjectToObject(host, "LogConfig"), "Type", "none");
+    if (shape->needs_runc)
+        cJSON_AddStringToObject(host, "Runtime", "runc");
+    /* Programs look their host's name up, and Docker lists it only with an address. */
+    if (!shape->has_network)
+        add_word(host, "ExtraHosts", arena_printf(arena, "%s:127.0.1.1", job->name));
     add_word(host, "CapDrop", "ALL");
     add_word(host, "SecurityOpt", "no-new-privileges");
     for (size_t i = 0; i < shape->user->n_groups; i++)
@@ -98,6 +104,7 @@ cJSON *create_body(struct arena *arena, const DockerJob *job)
 
     cJSON_AddStringToObject(body, "Image", job->shape->image);
     cJSON_AddStringToObject(body, "User", arena_printf(arena, "%u:%u", user->uid, user->gid));
+    cJSON_AddStringToObject(body, "Hostname", job->name);
     cJSON_AddStringToObject(body, "WorkingDir", "/");
     cJSON_AddStringToObject(body, "StopSignal", "SIGTERM");
     add_word(body, "Entrypoint", job->init_path);
