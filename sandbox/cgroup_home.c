@@ -2,6 +2,7 @@
 #include "sandbox/cgroup_home.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <mntent.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,7 +87,11 @@ static bool is_vacant(struct arena *arena, const char *cgroup)
     if (strcmp(members, arena_printf(arena, "%d\n", getpid())) != 0)
         return members[0] == '\0';
 
-    /* It is ours alone, as a service's is: step down into a leaf. */
+    /* systemd could not start the next picketd in a cgroup that hands controllers down. */
+    if (fnmatch("*.service", cgroup, 0) == 0)
+        return false;
+
+    /* It is ours alone, as in a container: step down into a leaf. */
     const char *leaf = path_join(arena, cgroup, OWN_LEAF);
 
     mkdir(leaf, DIRECTORY_MODE);

@@ -120,6 +120,26 @@ static uint64_t parse_limit(enum cgroup_controller controller, const char *text)
                                     : number;
 }
 
+void cgroup_hold(const struct cgroup *cgroup, const Resources *resources, bool has_init)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct error ignored;
+
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++) {
+        const uint64_t written = cgroup_limit_of(resources, i);
+        const uint64_t limit = written + (has_init && i == CGROUP_PIDS);
+        const char *const *names = files[i][cgroup_home_is_v1(cgroup->home, i)];
+        const char *all = "";
+        char *text = NULL;
+
+        for (size_t j = 0; written && j < MAX_FILES && names[j]; j++)
+            if (file_read(&arena, directory_of(cgroup, i), names[j], MAX_FILE, &text, NULL) == 0)
+                all = arena_printf(&arena, "%s%s", all, text);
+        if (written && parse_limit(i, all) > limit)
+            set_limit(cgroup, i, limit, &ignored);
+    }
+}
+
 int cgroup_tighten(struct arena *arena, const struct cgroup *cgroup, const Resources *resources,
                    Foreign *foreign, struct error *err)
 {

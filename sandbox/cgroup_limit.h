@@ -13,5 +13,8 @@ int cgroup_tighten(struct arena *arena, const struct cgroup *cgroup, const Resou
                    Foreign *foreign, struct error *err);
 void cgroup_restore(const struct cgroup *cgroup, const Foreign *foreign);
 
+/* Lowers again the limits that its owner has raised, as systemd does at each daemon-reload. */
+void cgroup_hold(const struct cgroup *cgroup, const Resources *resources, bool has_init);
+
 /* How often the kernel has killed a process for memory, or refused one for the pids limit. */
 uint64_t cgroup_limit_hits(const struct cgroup *cgroup, enum cgroup_controller controller);

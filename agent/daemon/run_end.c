@@ -240,6 +240,8 @@ void run_tick(struct run *run)
     if (run->phase != RUN_RUNNING)
         return;
     run_resolver_tick(run);
+    if (run->state->foreign)
+        cgroup_hold(&run->cgroup, run->state->regime->resources, !run_is_attached(run));
     if (run->was_adopted)
         run_read_notes(run);
     if (run->client && !client_is_behind(run->client))

@@ -171,13 +171,16 @@ def test_it_ends_when_its_target_does(root, place, cgroup, installation):
 def test_limits_are_lowered_and_put_back(place, engine, installation):
     with cgroups.Cgroup(with_v1=True) as cgroup:
         root = Attacher(place, engine, installation)
-        (limit,) = (each / "pids.max" for each in cgroup.directories if (each / "pids.max").exists())
+        (limit,) = (file for each in cgroup.directories for file in each.glob("pids.max"))
         probe = cgroup.probe(place)
         limit.write_text("20")
         for wanted, kept in ((30, 20), (5, 5)):
-            root.attach(f"{WEAKER}resources: {{pids: {wanted}, memory: 64m, cpu: 0.5}}", *at(cgroup))
+            root.attach(f"{WEAKER}resources: {{pids: {wanted}, memory: 64m, cpu: 0.5}}",
+                        *at(cgroup))
             assert int(limit.read_text()) == kept
             if wanted == kept:
+                limit.write_text("max")
+                wait_for(lambda: limit.read_text() == "5\n", "the limit to be lowered again")
                 assert probe.call("spawn 10") == "4"
             root.detach(*at(cgroup))
             assert int(limit.read_text()) == 20

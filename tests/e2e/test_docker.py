@@ -78,7 +78,8 @@ def test_names_and_loaders(picket, place, names, image):
     """Under exec.allow, so that the image's own loader and libraries have to be found."""
     picket.image = image
     allowed, other = (Server(place, "stream", f"{each}:80") for each in (API_V4, OTHER))
-    assert picket.dockerd.run(picket.dockerd.image(image), "/resolve", "other.test:80") == (0, "ok\n")
+    assert picket.dockerd.run(picket.dockerd.image(image), "/resolve", "other.test:80") == (
+        0, "ok\n")
     other.socket.accept()[0].close()
     names.first.arrivals()
 
@@ -97,11 +98,12 @@ def test_defaults_and_docker_exec(picket, place, dockerd):
     container = picket.container()
     config = container["HostConfig"]
     assert (config["ReadonlyRootfs"], config["NetworkMode"], config["PidsLimit"]) == (
-        True, "none", 256)
+        True, "none", 256 + 1)
     assert sandbox.call("uid") == str(place.user.uid)
     status, out = dockerd.exec(
         container["Id"], "sh", "-c",
-        f"grep -E 'CapBnd|NoNewPrivs' /proc/1/status; /probe connect {OTHER_V4}:80 read /secret/key")
+        "grep -E 'CapBnd|NoNewPrivs' /proc/1/status; "
+        f"/probe connect {OTHER_V4}:80 read /secret/key")
     assert (status, out.split()) == (0, ["CapBnd:", "0" * 16, "NoNewPrivs:", "1", "EPERM",
                                          picket.by_engine("EACCES", "ok")])
     run = sandbox.finish()
@@ -201,7 +203,8 @@ def test_limits(picket):
 @pytest.mark.users("root")
 def test_the_root_is_writable_only_where_it_is_granted(picket):
     policy = "filesystem: {read_write: [/secret], private: [/root]}"
-    picket.expect({"create /secret/new": "ok", "create /root/new": "ok", "create /etc/new": "EROFS"},
+    picket.expect({"create /secret/new": "ok", "create /root/new": "ok",
+                   "create /etc/new": "EROFS"},
                   policy=policy)
 
 
@@ -258,7 +261,8 @@ def test_explain_and_check_answer_for_the_container(picket, place):
         isolation: {image: any}
         filesystem: {read_write: $WORKSPACE, read_only: /app, blocked: /workspace/secrets}
     """)
-    for op, target, status in (("write", "/workspace/a", 0), ("write", "a", 0), ("write", "/tmp/a", 0),
+    for op, target, status in (("write", "/workspace/a", 0), ("write", "a", 0),
+                               ("write", "/tmp/a", 0),
                                ("read", place.work / "secrets/key", 1), ("read", "/app/x", 0)):
         done = place.run(picket.program, "policy", "explain", "-p", policy.path, op, target)
         assert done.returncode == status and "not consulted" in done.stderr, (target, done)

@@ -79,7 +79,8 @@ def mock_docker(place, version):
     return f"unix://{path}", paths
 
 
-@pytest.mark.parametrize("offered, used", [("1.41", "/v1.41/"), ("1.52", "/v1.44/"), ("1.24", None)])
+@pytest.mark.parametrize("offered, used",
+                         [("1.41", "/v1.41/"), ("1.52", "/v1.44/"), ("1.24", None)])
 def test_the_version_is_negotiated(picket, place, offered, used):
     address, paths = mock_docker(place, offered)
     assert_one_message(picket, *(["on this host", "does not exist\\x1b"] if used else ["upgrade"]),

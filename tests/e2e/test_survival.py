@@ -74,7 +74,8 @@ class Load(threading.Thread):
         port = 1000
         while not self.is_over and port < 60000:
             port += 1
-            self.attempts += int(self.sandbox.call(f"send_many 40 [2001:db8:1:{self.number}::]:{port}"))
+            self.attempts += int(
+                self.sandbox.call(f"send_many 40 [2001:db8:1:{self.number}::]:{port}"))
             self.attempts += int(self.sandbox.call(f"send_often 200 {OTHER_V4}:{9 + port % 3}"))
             time.sleep(0.01)
 

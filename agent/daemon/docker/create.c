@@ -61,8 +61,9 @@ static void add_limits(struct arena *arena, cJSON *host, const Resources *resour
     const uint64_t memory =
         resources->memory_bytes < LEAST_MEMORY ? LEAST_MEMORY : resources->memory_bytes;
 
+    /* The init is not the policy's to count. */
     add_number(arena, host, "PidsLimit",
-               resources->pids < LEAST_PIDS ? LEAST_PIDS : resources->pids);
+               resources->pids < LEAST_PIDS ? LEAST_PIDS : (uint64_t)resources->pids + 1);
     if (resources->memory_bytes) {
         add_number(arena, host, "Memory", memory);
         add_number(arena, host, "MemorySwap", memory);
