@@ -22,17 +22,21 @@ PACKAGES_servers = $(call unless_found,/usr/bin/dockerd,docker.io) \
 PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
 	debian-archive-keyring
 PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2
+# Only a guest starts these.
+PACKAGES_systemd := systemd dbus-daemon dbus-system-bus-common
 
 PACKAGE_GOALS := $(addsuffix -packages,build unit fuzz lint demo suite guest bench)
 
-.PHONY: $(PACKAGE_GOALS) servers-packages
+.PHONY: $(PACKAGE_GOALS) servers-packages systemd-packages
 
 $(PACKAGE_GOALS): %-packages:
 	@INSTALL_DEPS=$(INSTALL_DEPS) scripts/install-packages $(PACKAGES_$*)
 
 $(filter-out build-packages,$(PACKAGE_GOALS)): build-packages
 
-servers-packages: build-packages
-	@INSTALL_DEPS=$(INSTALL_DEPS) tests/e2e/support/install-servers $(PACKAGES_servers)
+servers-packages systemd-packages: %-packages: build-packages
+	@INSTALL_DEPS=$(INSTALL_DEPS) tests/e2e/support/install-servers $(PACKAGES_$*)
 
 suite-packages: servers-packages
+
+bench-packages systemd-packages: suite-packages

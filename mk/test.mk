@@ -28,7 +28,7 @@ $(BUILD)/e2e/%-musl-dynamic: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packa
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c | build-packages
 	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
 
-.PHONY: demo quick test bench e2e-programs kernels kernel-6.1 kernel-6.12
+.PHONY: demo quick test test-systemd bench e2e-programs kernels kernel-6.1 kernel-6.12
 
 demo: all demo-packages ## Show real programs at work in a sandbox (as root)
 	@scripts/as-root $(IN_BUILD) examples/demo.sh
@@ -39,7 +39,10 @@ quick: unit-packages suite-packages ## Unit tests, and the host's suite without 
 test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
 	@$(RUN_TESTS) lint unit fuzz harness host_suite guest_suites
 
-bench: all $(BENCH_PROGRAMS) bench-packages kernels ## Measure start-up, opens and the network
+test-systemd: all e2e-programs systemd-packages kernel-6.12 ## Docker and units under systemd, in a guest
+	@$(IN_BUILD) tests/systemd/run
+
+bench: all $(BENCH_PROGRAMS) e2e-programs bench-packages kernels ## Measure start-up, opens, the network and Docker
 	@scripts/as-root $(IN_BUILD) tests/bench/run $(MEASURE)
 
 e2e-programs: $(E2E_PROGRAMS) $(STATIC_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl) \

@@ -29,6 +29,10 @@ def mounting():
         kind = f"cgroup -o {controllers}" if controllers else "cgroup2"
         yield f"umount -n -l {point}"
         yield f"mount -n -t {kind} cgroup {point}"
+    yield from covering()
+
+
+def covering():
     for directory in COVERED:
         if Path(directory).is_dir():
             yield f"mount -n -t tmpfs -o mode=755 tmpfs {directory}"
