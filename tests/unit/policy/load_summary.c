@@ -67,6 +67,13 @@ static void print_policy(FILE *out, const struct policy *policy)
 {
     print_number(out, "no_base", !policy->has_base);
     print_number(out, "engine", policy->engine);
+    print_number(out, "docker", policy_needs_docker(policy));
+    if (policy->image)
+        fprintf(out, " image=%s", policy->image);
+    if (policy->audit_allowed != POLICY_AUDIT_USUAL)
+        fprintf(out, " audit=%u", policy->audit_allowed);
+    print_paths(out, "watch", &policy->audit_paths);
+    print_paths(out, "quiet", &policy->audit_quiet);
     print_words(out, "accept", &policy->accept_weaker);
     print_paths(out, "ro", &policy->read_only);
     print_paths(out, "rw", &policy->read_write);
