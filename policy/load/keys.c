@@ -175,6 +175,7 @@ static const struct schema_key keys_of_isolation[] = {
     { "engine", .read = read_engine },
     { "image", .read = read_image },
     { "runtime", .read = read_runtime },
+    { .name = "require_hardened" },
     { 0 },
 };
 

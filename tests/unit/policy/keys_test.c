@@ -66,7 +66,7 @@ static const struct row {
     { "misspelt kind", "audit: {allowed: [exce]}", "p.yaml:1:19: ...did you mean 'exec'?" },
     { "quiet is no switch", "audit: {quiet: true}", "p.yaml:1:16: ...pass --quiet" },
     { "expected denials", "audit: {quiet: [~/.npmrc, curl]}",
-      "quiet=/home/u/.npmrc quiet=bare:curl" },
+      "quiet=/home/u/.npmrc quiet=/ws/curl" },
     { "unbuilt mode", "mode: audit", "p.yaml:1:7: ...does not support 'mode: audit'..." },
     { "unbuilt provider", "isolation: {provider: vm}", "p.yaml:1:23: ...does not support..." },
     { "unbuilt preset", "extends: preset:git", "p.yaml:1:10: ...does not support 'preset:git'..." },
