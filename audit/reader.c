@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "audit/segment.h"
 #include "base/arena.h"
@@ -17,13 +18,17 @@ static int advance(struct arena *arena, struct reader *reader, struct error *err
 
     if (segment_list(arena, reader->directory, &segments, err) < 0)
         return error_result(err);
-    if (reader->segment == 0 && segments.count > 0)
+    if (reader->segment == 0 && segments.count > 0) {
+        reader->first_segment = segments.firsts[0];
         reader->last_segment = segments.firsts[segments.count - 1];
+    }
     while (next < segments.count && segments.firsts[next] <= reader->segment)
         next++;
     reader->is_done = next == segments.count || segments.firsts[next] > reader->last_segment;
     if (!reader->is_done) {
-        reader->segment = segments.firsts[next];
+        if (reader->next_seq > 0 && segments.firsts[next] > reader->next_seq)
+            reader->missed_count += segments.firsts[next] - reader->next_seq;
+        reader->segment = reader->next_seq = segments.firsts[next];
         reader->offset = 0;
     }
     return 0;
@@ -44,6 +49,7 @@ static size_t visit_lines(struct reader *reader, char *bytes, size_t size, reade
     for (char *end; used < READER_BATCH_BYTES && (end = memchr(bytes + used, '\n', size - used));
          used = (size_t)(end + 1 - bytes)) {
         *end = '\0';
+        reader->next_seq += reader->next_seq > 0;
         if (is_intact(bytes + used, (size_t)(end - bytes) - used))
             visit(context, bytes + used);
         else
@@ -86,4 +92,77 @@ int reader_step(struct reader *reader, reader_visitor *visit, void *context, str
     /* No line is this long. Its end is counted as damaged when it is reached. */
     reader->offset += SEGMENT_MAX_LINE - 1;
     return 0;
+}
+
+/* -1 if it is gone. */
+static off_t size_of(struct arena *arena, const struct reader *reader, uint64_t segment)
+{
+    struct stat st;
+
+    return stat(segment_path(arena, reader->directory, segment), &st) == 0 ? st.st_size : -1;
+}
+
+int reader_resume(struct reader *reader, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct segments segments = { 0 };
+
+    if (segment_list(&arena, reader->directory, &segments, err) < 0)
+        return error_result(err);
+    reader->is_done = false;
+    /* A log only ever loses segments from its front, and is only ever cut back to a line's end. */
+    if (segments.count == 0 || segments.firsts[0] < reader->first_segment) {
+        reader->segment = reader->offset = 0;
+        return 0;
+    }
+
+    const off_t size = size_of(&arena, reader, reader->segment);
+
+    if (size >= 0 && (uint64_t)size < reader->offset) {
+        reader->offset = 0;
+        reader->next_seq = reader->segment;
+    }
+    reader->first_segment = segments.firsts[0];
+    /* Set before the segment in hand is read again, so that its last lines cannot be missed. */
+    reader->last_segment = segments.firsts[segments.count - 1];
+    return 0;
+}
+
+int reader_seek(struct reader *reader, uint64_t seq, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct segments segments = { 0 };
+
+    if (segment_list(&arena, reader->directory, &segments, err) < 0)
+        return error_result(err);
+    if (segments.count == 0)
+        return 0;
+    reader->segment = reader->first_segment = segments.firsts[0];
+    reader->last_segment = segments.firsts[segments.count - 1];
+    for (size_t i = 0; i < segments.count && segments.firsts[i] <= seq; i++)
+        reader->segment = segments.firsts[i];
+    reader->next_seq = reader->segment;
+    if (seq > 0 && reader->segment > seq)
+        reader->missed_count = reader->segment - seq - 1;
+    return 0;
+}
+
+void reader_measure(const struct reader *reader, uint64_t *out_done_bytes, uint64_t *out_bytes)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct segments segments = { 0 };
+    struct error unheard;
+
+    *out_done_bytes = reader->offset;
+    *out_bytes = 0;
+    segment_list(&arena, reader->directory, &segments, &unheard);
+    for (size_t i = 0; i < segments.count && segments.firsts[i] <= reader->last_segment; i++) {
+        const off_t size = size_of(&arena, reader, segments.firsts[i]);
+
+        *out_bytes += size > 0 ? (uint64_t)size : 0;
+        if (segments.firsts[i] < reader->segment)
+            *out_done_bytes = *out_bytes + reader->offset;
+    }
+    if (*out_done_bytes > *out_bytes)
+        *out_done_bytes = *out_bytes;
 }

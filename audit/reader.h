@@ -14,6 +14,9 @@ struct reader {
     uint64_t last_segment;  /* the newest when reading began, so that a flood cannot prolong it */
     uint64_t damaged_count; /* lines that were passed over */
     bool is_done;
+    uint64_t first_segment; /* the oldest when reading began */
+    uint64_t next_seq;      /* by counting lines; 0 if unknown */
+    uint64_t missed_count;  /* lines after the first that were removed before they were reached */
 };
 
 /* `line` has no newline, and lasts for the call. */
@@ -21,3 +24,13 @@ typedef void reader_visitor(void *context, const char *line);
 
 /* Visits the next lines, which may be none. An unfinished last line is not one. */
 int reader_step(struct reader *reader, reader_visitor *visit, void *context, struct error *err);
+
+/* Lets a reader that is done go on to what has been written since. If the log has been replaced, it
+ * starts again. */
+int reader_resume(struct reader *reader, struct error *err);
+
+/* Moves a new reader to the start of the segment that holds `seq`, the last line that was seen. */
+int reader_seek(struct reader *reader, uint64_t seq, struct error *err);
+
+/* How much of the log lies behind the reader, and how much there is. It looks at every segment. */
+void reader_measure(const struct reader *reader, uint64_t *out_done_bytes, uint64_t *out_bytes);

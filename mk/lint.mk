@@ -25,9 +25,9 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED) | lint
 	$(call step,TIDY) clang-tidy-$(LINT_VERSION) --quiet $(TIDY_CHECKS) $< -- $(TIDY_FLAGS) $(TIDY_TUNING) \
 		&& touch $@
 
-.PHONY: lint lint-format lint-includes lint-shell lint-python
+.PHONY: lint lint-format lint-includes lint-shell lint-python lint-js
 
-lint: lint-format lint-includes lint-shell lint-python $(TIDY_STAMPS) ## Run every linter
+lint: lint-format lint-includes lint-shell lint-python lint-js $(TIDY_STAMPS) ## Run every linter
 
 lint-format: lint-packages
 	$(call announce,clang-format) clang-format-$(LINT_VERSION) --dry-run --Werror $(C_FILES)
@@ -40,3 +40,8 @@ lint-shell: lint-packages
 
 lint-python: lint-packages
 	$(call announce,flake8) flake8 $(call scripts_in,py,python)
+
+# Only Debian's own Node.js looks for Debian's modules unasked.
+lint-js: lint-packages
+	$(call announce,eslint) NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs \
+		eslint --format unix audit/report

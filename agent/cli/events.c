@@ -1,105 +1,132 @@
 /* agent/cli/events.c: `picket events`. */
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/feed.h"
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
-#include "agent/cli/supervisor.h"
-#include "audit/reader.h"
+#include "agent/cli/selection.h"
 #include "audit/sentence.h"
+#include "audit/skim.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
-#include "sandbox/layout.h"
 
 struct listing {
-    bool is_json, has_begun;
+    struct feed feed;
+    struct filter *filter;
+    struct sentence_style style;
+    bool is_json, has_printed, has_faults;
+    uint64_t hidden_loss_count, unjudged_count; /* not yet said */
+    struct gaps said;
 };
 
-/* An event of a later version is still shown, as it is. */
-static void print_event(void *context, const char *line)
+static void print_event(struct listing *listing, const char *line, const struct audit_event *event)
 {
-    SCOPED(arena_release) struct arena arena = { 0 };
-    struct listing *listing = context;
-    struct audit_event event;
-    struct error unheard;
-
-    listing->has_begun = true;
+    listing->has_printed = true;
     if (listing->is_json)
         puts(line);
-    else if (event_from_json(&arena, line, &event, &unheard) == 0)
-        puts(sentence_of_event(&arena, &event));
+    else if (event)
+        sentence_print(stdout, &listing->style, event);
     else
         print_line(stdout, "%s", line);
 }
 
-static int read_files(struct arena *arena, struct listing *listing, struct error *err)
+static void take_line(void *context, const char *line)
 {
-    struct layout layout;
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct listing *listing = context;
+    const bool takes_all = filter_is_empty(listing->filter);
+    struct audit_event event;
+    struct error unheard;
 
-    if (layout_find(arena, &layout, err) < 0)
-        return error_result(err);
+    if (!takes_all && !filter_may_concern(listing->filter, line))
+        return;
+    /* An event of a later version is still shown, as it is. */
+    if ((takes_all && listing->is_json) || skim_event(&arena, line, &event, &unheard) < 0) {
+        if (takes_all)
+            print_event(listing, line, NULL);
+        else
+            listing->unjudged_count++;
+        return;
+    }
 
-    struct reader reader = { .directory = layout.audit_dir };
+    const enum filter_outcome outcome = filter_judge(listing->filter, &event);
 
-    while (!reader.is_done && !ferror(stdout))
-        if (reader_step(&reader, print_event, listing, err) < 0)
-            return error_result(err);
-    if (reader.damaged_count > 0)
-        return error_set(err, EBADMSG, "passed over %" PRIu64 " damaged line%s in %s",
-                         reader.damaged_count, reader.damaged_count == 1 ? "" : "s",
-                         layout.audit_dir);
-    return 0;
+    if (outcome == FILTER_MATCH)
+        print_event(listing, line, &event);
+    else if (outcome == FILTER_LOSS)
+        listing->hidden_loss_count += event.count;
 }
 
-static int ask_once(struct listing *listing, struct error *err)
+static bool say(const char *before, uint64_t count, const char *noun, const char *after)
 {
-    SCOPED(channel_close) struct channel channel = { .fd = -1 };
-    EventQuery query = EVENT_QUERY__INIT;
-
-    if (supervisor_ask(CHANNEL_MESSAGE(EVENTS, events, &query), NULL, 0, &channel, err) < 0)
-        return error_result(err);
-    while (!ferror(stdout)) {
-        SCOPED(arena_release) struct arena arena = { 0 };
-        Message *reply = NULL;
-
-        if (channel_receive(&channel, &arena, &reply, err) < 0)
-            return error_result(err);
-        if (reply->body_case == MESSAGE__BODY_FINISHED)
-            break;
-        if (reply->body_case == MESSAGE__BODY_FAILURE)
-            return error_set(err, EIO, "%s", reply->failure->text);
-        if (reply->body_case != MESSAGE__BODY_EVENT)
-            return error_set(err, EPROTO, "picketd's reply is no event");
-        print_event(listing, reply->event->json);
-    }
-    return 0;
+    if (count > 0)
+        fprintf(stderr, PRINT_PREFIX "%s %" PRIu64 " %s%s%s\n", before, count, noun,
+                count == 1 ? "" : "s", after);
+    return count > 0;
 }
 
-static int ask(struct listing *listing, struct error *err)
+static uint64_t news_in(uint64_t total, uint64_t *said)
 {
-    for (int tries = 0; tries < SUPERVISOR_TRIES; tries++) {
-        const int result = ask_once(listing, err);
+    const uint64_t before = MOVE(*said, total);
 
-        if (result != -EPIPE)
-            return result;
-        if (listing->has_begun)
-            return error_set(err, EPIPE, "picketd stopped before the end of the log; try again");
-    }
-    return error_set(err, EPIPE, SUPERVISOR_SILENT);
+    return total > before ? total - before : 0;
+}
+
+static void say_gaps(void *context)
+{
+    struct listing *listing = context;
+    const struct gaps *gaps = &listing->feed.gaps;
+
+    fflush(stdout);
+    say("Picket lost", MOVE(listing->hidden_loss_count, 0), "event",
+        " that may have matched; see `picket events --kind loss`");
+    listing->has_faults |=
+        say("passed over", news_in(gaps->damaged_count, &listing->said.damaged_count),
+            "damaged line", " in the log");
+    listing->has_faults |= say("passed over", MOVE(listing->unjudged_count, 0), "line",
+                               " that this version cannot filter");
+    say("missed", news_in(gaps->missed_count, &listing->said.missed_count), "line",
+        " that had been removed from the log");
+}
+
+static struct sentence_style style_of_stdout(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const bool is_terminal = isatty(STDOUT_FILENO);
+
+    return (struct sentence_style){
+        .is_aligned = is_terminal,
+        .is_coloured = is_terminal && !(no_colour && no_colour[0]) && terminal &&
+                       strcmp(terminal, "dumb") != 0,
+    };
 }
 
 int command_events(struct arena *arena, const struct options *options)
 {
-    struct listing listing = { .is_json = options->json };
+    struct listing listing = { .is_json = options->json, .style = style_of_stdout() };
     struct error err;
 
+    if (selection_parse(arena, options, &listing.filter, &err) < 0)
+        return print_failure(STATUS_USAGE, err.text);
+    listing.feed = (struct feed){ .visit = take_line,
+                                  .on_caught_up = say_gaps,
+                                  .context = &listing,
+                                  .follows = options->follow,
+                                  .follow_until_ns = listing.filter->before_ns,
+                                  .shows_progress = !listing.style.is_aligned };
     /* A closed pipe ends us without a word, even if our parent ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
 
-    const int result = geteuid() == 0 ? read_files(arena, &listing, &err) : ask(&listing, &err);
+    const int result = feed_read(&listing.feed, &err);
 
-    fflush(stdout);
-    return result < 0 ? print_failure(STATUS_NO, err.text) : 0;
+    say_gaps(&listing);
+    if (result < 0)
+        return print_failure(STATUS_NO, err.text);
+    if (!listing.has_printed && listing.style.is_aligned)
+        print_failure(0, filter_is_empty(listing.filter) ? "no events yet" : "no events match");
+    return listing.has_faults ? STATUS_NO : 0;
 }

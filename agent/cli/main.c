@@ -10,6 +10,8 @@
 #include "base/scope.h"
 #include "base/version.h"
 
+#define ABOUT_FILTERS "\nA filter of names takes several, with commas or by being repeated."
+
 static const struct command {
     const char *name, *operands;
     enum options_scope scope;
@@ -31,13 +33,13 @@ static const struct command {
       "It needs root. A sandbox's id or name will do for the container's. Exits 0 if it "
       "is\nreleased, else 1." },
     { "events", "", OPTIONS_EVENTS, 0, 0, STATUS_USAGE, command_events, "Print the audit log",
-      "Root sees every event, and other users those of their own sandboxes." },
+      "Root sees every event, and other users those of their own sandboxes." ABOUT_FILTERS },
     { "audit verify", " [DIRECTORY]", OPTIONS_VERIFY, 0, 1, STATUS_USAGE, command_audit_verify,
       "Check that the audit log has not been changed",
       "Exits 0 if it is whole, 1 if it is not, and 2 if it could not be checked." },
     { "audit report", " -o FILE.html", OPTIONS_REPORT, 0, 0, STATUS_USAGE, command_audit_report,
       "Draw the audit log as one page",
-      "Root's covers every event, and another user's those of their own sandboxes." },
+      "Root's covers every event, and another user's those of their own sandboxes." ABOUT_FILTERS },
     { "audit test", "", OPTIONS_TEST, 0, 0, STATUS_USAGE, command_audit_test,
       "Send a test event to each exporter",
       "It needs root. Exits 0 if every one took it, else 1." },

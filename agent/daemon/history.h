@@ -2,5 +2,6 @@
 #pragma once
 #include "agent/daemon/client.h"
 
-/* Returns at once. The events follow as fast as the client reads them, and then `finished`. */
-void history_serve(struct client *client, const EventQuery *query);
+/* Returns at once. The events follow as fast as the client reads them. `query` must last as long as
+ * the client does. */
+void history_serve(struct client *client, EventQuery *query);
