@@ -67,7 +67,9 @@ def test_the_providers_limits(picket, pids, reloads):
     sandbox = picket.start(LIMITS.replace("pids: 12", f"pids: {pids}"))
     if reloads:
         units.reload()
-    limits = units.limits_of(units.cgroup_of(scope_of(picket.container()["Id"])))
+    cgroup = units.cgroup_of(scope_of(picket.container()["Id"]))
+    wait_for(lambda: (cgroup / "pids.max").read_text() == f"{pids + 1}\n", "the policy's limit")
+    limits = units.limits_of(cgroup)
     assert (limits["memory"], limits["cpu"]) == (LIMITED["memory"], LIMITED["cpu"])
     assert sandbox.call(f"spawn {2 * pids}") == str(pids - 1)
     sandbox.process.stdin.write("fill_mib 96\n")
@@ -104,12 +106,11 @@ def test_attach(root, dockerd):
     assert events.lifecycle("end")["reason"] == "target-ended"
 
 
-def test_attached_limits_last_until_a_reload(root, dockerd):
+def test_attached_limits_outlast_a_reload(root, dockerd):
     root.place.environment["DOCKER_HOST"] = dockerd.host
     container = dockerd.launch(dockerd.image("busybox"), "/probe", "pause")
     cgroup = units.cgroup_of(scope_of(container))
-    own = units.limits_of(cgroup)
     root.attach(f"extends: preset:container\n{root.WEAKER}{LIMITS}", container)
     assert units.limits_of(cgroup) == LIMITED
     units.reload()
-    assert units.limits_of(cgroup) == own
+    wait_for(lambda: units.limits_of(cgroup) == LIMITED, "the limits to be lowered again")

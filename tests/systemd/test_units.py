@@ -6,6 +6,7 @@ from support import host
 from support.network import OTHER_V4, Server
 from support.picket import Picket
 from support.place import Place
+from support.waiting import wait_for
 from units import Service, systemctl
 
 OPEN, CLOSED = f"{OTHER_V4}:80", f"{OTHER_V4}:81"
@@ -68,14 +69,13 @@ def test_limits_are_lowered_and_put_back(root, place):
     assert service.call("fill_mib 96") == "ok"
 
 
-def test_a_reload_puts_the_units_own_limits_back(root, place):
+def test_limits_outlast_a_reload(root, place):
     service = Service(place, TasksMax=20, CPUWeight=100)
     cgroup = units.cgroup_of(service.unit)
-    own = units.limits_of(cgroup)
     root.attach(LIMITS, "--unit", service.unit)
     assert units.limits_of(cgroup) == LIMITED
     units.reload()
-    assert units.limits_of(cgroup) == own
+    wait_for(lambda: units.limits_of(cgroup) == LIMITED, "the limits to be lowered again")
 
 
 def test_a_root_service_is_a_shortfall(root):
