@@ -51,8 +51,9 @@ RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 
 all: $(BUILD)/picket $(BUILD)/picketd ## Build picket and picketd (the default)
 
+# Only `audit verify` needs libsodium, and loading it as a shared library would delay every start.
 $(BUILD)/picket: $(call objects,agent/cli audit $(POLICY) protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS)
+	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS) -l:libsodium.a
 
 # Without the policy loader and libyaml: root never parses a policy.
 $(BUILD)/picketd: $(call objects,agent/daemon providers engine audit policy policy/automaton \

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include "audit/checkpoint.h"
+#include "audit/policies.h"
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
 enum {
     MAX_SEGMENT_BYTES = 16 << 20,
-    MAX_POLICY_BYTES = 32 << 20,
     SEGMENT_SHARES = 16,
     LINE_SHARES = 8,
     POLICY_SHARES = 8,
@@ -22,7 +22,7 @@ struct budget budget_divide(uint64_t max_bytes)
     const uint64_t whole = MAX(max_bytes ?: BUDGET_DEFAULT_BYTES, BUDGET_MIN_BYTES);
     struct budget budget = { .line_bytes = MIN(whole / LINE_SHARES, SEGMENT_MAX_LINE),
                              .segment_bytes = MIN(whole / SEGMENT_SHARES, MAX_SEGMENT_BYTES),
-                             .policy_bytes = MIN(whole / POLICY_SHARES, MAX_POLICY_BYTES) };
+                             .policy_bytes = MIN(whole / POLICY_SHARES, POLICIES_MAX_BYTES) };
 
     /* The open segment may run over by a line. Then there are the anchor, and its draft or the next
      * segment's. */

@@ -91,6 +91,26 @@ int policies_write(const char *directory, const char *sha256, const void *bytes,
     return result < 0 ? error_set(err, -result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 
+int policies_check(const char *directory, const struct chain_hash *name, struct error *err)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const char *path = policies_path(&arena, directory, name->hex);
+    SCOPED(scope_close) const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    char *bytes = NULL;
+    size_t size = 0;
+    const int result =
+        fd < 0 ? -errno : file_read_fd(&arena, fd, POLICIES_MAX_BYTES, &bytes, &size);
+
+    if (result == -EFBIG || result == -ELOOP || result == -EISDIR)
+        return false;
+    if (result < 0)
+        return error_set(err, -result, "cannot read %s: %s", path, strerror(-result));
+
+    const struct chain_hash hash = chain_hash_bytes(bytes, size);
+
+    return chain_equal(&hash, name);
+}
+
 uint64_t policies_prune(const char *directory, uint64_t before_ns, uint64_t max_bytes)
 {
     SCOPED(arena_release) struct arena arena = { 0 };

@@ -10,6 +10,8 @@ struct error;
 
 #define POLICIES_DIRECTORY "policies"
 
+enum { POLICIES_MAX_BYTES = 32 << 20 }; /* all of them together */
+
 struct policy_file {
     struct chain_hash name;
     uint64_t bytes; /* as policies_cost() counts them */
@@ -36,6 +38,9 @@ int64_t policies_touch(const char *directory, const char *sha256);
 
 int policies_write(const char *directory, const char *sha256, const void *bytes, size_t size,
                    struct error *err);
+
+/* 1 if the text has the hash that it is named for, 0 if not, or -errno. */
+int policies_check(const char *directory, const struct chain_hash *name, struct error *err);
 
 /* Removes those last used before `before_ns`, and the longest unused until the rest cost at most
  * `max_bytes`. Returns what the rest cost. */

@@ -78,6 +78,7 @@ def test_the_log_has_what_the_client_heard_and_continues_after_a_kill(own, roots
     loss = events.where(kind="loss", reason="torn-line", count=1)
     assert loss and events == first.events + loss + second.events
     assert_numbered(roots)
+    assert_whole(roots)
 
 
 def test_a_user_sees_only_their_own(own, roots, own_installation):
@@ -136,29 +137,35 @@ def test_a_huge_command_line_is_logged_in_part(own, own_installation):
     assert (start["argv"], start["detail"]) == (["true", "\x01" * 100000], "argv is cut short")
 
 
-@pytest.mark.parametrize("restarts", [False, True], ids=["one picketd", "two"])
-def test_a_full_disk_changes_no_verdict_and_is_counted(own, roots, own_installation, audit,
-                                                       restarts):
+def assert_whole(roots):
+    done = roots.place.run(roots.program, "audit", "verify")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("ending", [None, "stop", "kill"])
+def test_a_full_disk_changes_no_verdict_and_is_counted(own, roots, own_installation, audit, ending):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "tmpfs", audit], check=True)
     own.place.callback(subprocess.run, ["umount", "--lazy", audit])
-    (audit / "filler").write_bytes(bytes(60 * 1024))
+    (audit / "filler").write_bytes(bytes(52 * 1024))
     own_installation.start()
     run = own.expect({f"read {own.place.write(own.place.outside / str(n))}": "EACCES"
-                      for n in range(30)})
-    kept, lost = logged(own), run.events.where(seq=0)
-    assert kept and lost and kept + lost == run.events
-    assert own_installation.log().count("No space left") == 1
+                      for n in range(40)})
+    if ending:
+        getattr(own_installation, ending)()
+    kept, lost = logged(roots), run.events.where(seq=0)
+    assert lost and [event for event in kept if event["kind"] != "loss"] == [
+        event for event in run.events if event["seq"]]
+    assert "No space left" in own_installation.log()
 
-    if restarts:
-        own_installation.stop()
     (audit / "filler").unlink()
-    if restarts:
+    if ending:
         own_installation.start()
-    loss = wait_for(lambda: logged(own).where(kind="loss", reason="log-write"), "the loss")
+    wait_for(lambda: logged(own).where(reason="log-write").total() >= lost.total(), "the loss")
     own_installation.stop()
     own_installation.start()
-    assert loss.total() == lost.total() and logged(roots) == kept + loss
+    assert logged(own).where(kind="loss", reason="log-write").total() == lost.total()
     assert_numbered(roots)
+    assert_whole(roots)
 
 
 def peak_kib(pid):
