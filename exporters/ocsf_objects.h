@@ -1,0 +1,15 @@
+/* exporters/ocsf_objects.h: the objects in an OCSF event: who acted, where, and on what. */
+#pragma once
+#include "base/json.h"
+
+struct arena;
+
+/* Leaves out an empty text. */
+void ocsf_put(cJSON *object, const char *key, const char *text);
+
+void ocsf_add_device(cJSON *ocsf, const cJSON *event);
+
+/* Each adds what its class requires, whatever `event` lacks. */
+typedef void ocsf_adder(struct arena *arena, cJSON *ocsf, const cJSON *event);
+ocsf_adder ocsf_add_actor, ocsf_add_file, ocsf_add_launch, ocsf_add_process, ocsf_add_connection,
+    ocsf_add_query;
