@@ -82,7 +82,7 @@ $(BUILD)/picket-docker: $(call objects,agent/daemon/docker providers/docker prot
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
 
 $(BUILD)/picket-exporter: $(call objects,agent/daemon/exporter exporters audit protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl -levent_extra -levent_core -lsodium
 
 $(BUILD)/picket-hook: $(call objects,agent/hook providers/docker config $(POLICY) protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl -lsodium

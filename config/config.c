@@ -1,6 +1,7 @@
 /* config/config.c: read the host's configuration. */
 #include "config/config.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,7 +11,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/containers.h"
+#include "config/draft.h"
+#include "config/exporters.h"
+#include "config/secrets.h"
 #include "config/trust.h"
+#include "config/url.h"
 #include "policy/origin.h"
 #include "policy/quantity.h"
 #include "sandbox/record.h"
@@ -31,6 +36,28 @@ static int read_max_size(const struct schema_field *field, struct error *err)
     return 0;
 }
 
+/* No names but localhost, so that a lookup cannot change who may connect. */
+static int read_metrics(const struct schema_field *field, struct error *err)
+{
+    Exports *exports = ((struct config_draft *)field->context)->exports;
+    const char *text = field->value->text;
+    struct in_addr ipv4;
+    struct url url;
+
+    if (field->value->kind == DOCUMENT_NULL)
+        return 0;
+    if (strpbrk(text, "/?@") || url_parse(field->arena, text, &url, err) < 0 || !url.port ||
+        !(text[0] == '[' || inet_pton(AF_INET, url.host, &ipv4) == 1 ||
+          strcmp(url.host, "localhost") == 0))
+        return origin_fail(&field->value->origin, err,
+                           "metrics takes an address and a port; write 127.0.0.1:9464, "
+                           "\"[::1]:9464\", or 0.0.0.0:9464 to serve other hosts");
+    exports->metrics = strcmp(url.host, "localhost") == 0
+                           ? arena_printf(field->arena, "127.0.0.1:%u", url.port)
+                           : (char *)text;
+    return 0;
+}
+
 static const struct schema_key keys_of_audit[] = {
     { "max_size", read_max_size, .mistaken = "size max_bytes limit retention" },
     { 0 },
@@ -42,8 +69,8 @@ static const struct schema_key keys_of_config[] = {
     { .name = "bundle" },
     { .name = "vm" },
     { "audit", .section = keys_of_audit, .mistaken = "log logging" },
-    { .name = "metrics" },
-    { .name = "exporters" },
+    { "metrics", read_metrics, .mistaken = "prometheus" },
+    { "exporters", exporters_read, .mistaken = "export outputs sinks" },
     { 0 },
 };
 
@@ -71,21 +98,33 @@ static int read_file(struct arena *arena, const char *path, struct config_draft 
 
     if (read_text(arena, path, &text, &size, err) < 0)
         return origin_blame(&start, err);
-    if (document_parse(arena, &start, text, size, &root, err) < 0)
-        return error_result(err);
-    return schema_read(arena, root, keys_of_config, draft, err);
+    if (document_parse(arena, &start, text, size, &root, err) == 0 &&
+        schema_read(arena, root, keys_of_config, draft, err) == 0)
+        return 0;
+    secrets_hide_urls(arena, text, err);
+    return error_result(err);
 }
 
-int config_load(struct arena *arena, const char *config_dir, HostConfig **out, struct error *err)
+int config_load_with_exports(struct arena *arena, const char *config_dir, HostConfig **out,
+                             Exports **out_exports, struct error *err)
 {
     const char *path = path_join(arena, config_dir, CONFIG_FILE_NAME);
     struct config_draft draft = { .directory = arena_strdup(arena, config_dir),
-                                  .config = RECORD_NEW(arena, HostConfig, host_config) };
+                                  .config = RECORD_NEW(arena, HostConfig, host_config),
+                                  .exports = RECORD_NEW(arena, Exports, exports),
+                                  .reads_secrets = out_exports };
     struct stat st;
 
     /* A link that leads nowhere is a mistake, and not a missing file. */
     if ((lstat(path, &st) == 0 || errno != ENOENT) && read_file(arena, path, &draft, err) < 0)
         return error_set(err, err->code, "%s", text_for_terminal(arena, err->text));
     *out = draft.config;
+    if (out_exports)
+        *out_exports = draft.exports;
     return 0;
+}
+
+int config_load(struct arena *arena, const char *config_dir, HostConfig **out, struct error *err)
+{
+    return config_load_with_exports(arena, config_dir, out, NULL, err);
 }

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "config/draft.h"
 #include "config/trust.h"
 #include "policy/load/preset.h"
 #include "policy/load/spelling.h"

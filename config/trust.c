@@ -71,6 +71,6 @@ int trust_check(const char *path, struct error *err)
         rest = rest ? arena_printf(&arena, "%s/%s", target, rest) : arena_strdup(&arena, target);
     }
     if (!S_ISREG(st.st_mode))
-        return error_set(err, EINVAL, "%.1000s is not a regular file; name a YAML file", path);
+        return error_set(err, EINVAL, "%.1000s is not a regular file; name one", path);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "agent/daemon/history.h"
 #include "agent/daemon/run.h"
 #include "agent/daemon/run_attach.h"
+#include "agent/daemon/trial.h"
 #include "base/scope.h"
 
 void client_free(struct client *client)
@@ -17,6 +18,7 @@ void client_free(struct client *client)
     *link = client->next;
     if (client->run)
         run_lose_client(client->run);
+    trial_end(client);
     daemon_unwatch(&client->readable);
     daemon_unwatch(&client->writable);
     evbuffer_free(client->backlog);
@@ -92,6 +94,10 @@ static void serve(struct client *client, const Message *request)
         client_refuse(client, "only root may do that to containers and cgroups; use sudo");
         return;
     }
+    if (client->peer.identity->uid != 0 && request->body_case == MESSAGE__BODY_TEST_EXPORTERS) {
+        client_refuse(client, "only root may test the exporters; use sudo");
+        return;
+    }
     switch (request->body_case) {
     case MESSAGE__BODY_ATTACH:
         attach_begin(client, request->attach);
@@ -118,6 +124,9 @@ static void serve(struct client *client, const Message *request)
         break;
     case MESSAGE__BODY_EVENTS:
         history_serve(client, request->events);
+        break;
+    case MESSAGE__BODY_TEST_EXPORTERS:
+        trial_begin(client);
         break;
     default:
         client_refuse(client, "picketd knows no such request");

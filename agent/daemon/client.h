@@ -19,6 +19,7 @@ struct client {
     struct event *readable, *writable;
     struct evbuffer *backlog;
     struct run *run;
+    struct trial *trial;
     bool has_asked, is_dismissed;
 };
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/export.h"
 #include "agent/daemon/journal.h"
 #include "base/clock.h"
 #include "base/path.h"
@@ -25,11 +26,13 @@ static void stop_reading(struct daemon *daemon)
     child_end(&daemon->config_reader);
 }
 
-static void put_in_force(struct daemon *daemon, struct arena *arena, const HostConfig *config)
+static void put_in_force(struct daemon *daemon, struct arena *arena, const HostConfig *config,
+                         const Exports *exports)
 {
     arena_release(&daemon->config_arena);
     daemon->config_arena = MOVE(*arena, (struct arena){ 0 });
     daemon->config = config;
+    daemon->exports = exports;
 }
 
 /* -EAGAIN if an answer is to be waited for. With no file, no process is needed. */
@@ -40,7 +43,8 @@ static int ask(struct daemon *daemon, struct error *err)
     struct stat st;
 
     if (lstat(path_of(&arena, daemon), &st) < 0 && errno == ENOENT) {
-        put_in_force(daemon, &arena, RECORD_NEW(&arena, HostConfig, host_config));
+        put_in_force(daemon, &arena, RECORD_NEW(&arena, HostConfig, host_config),
+                     RECORD_NEW(&arena, Exports, exports));
         return 0;
     }
     job.directory = (char *)daemon->layout.config_dir;
@@ -65,9 +69,9 @@ static int take_answer(struct daemon *daemon, bool is_overdue, struct error *err
     if (result < 0)
         return error_set(err, EIO, "the process that reads %s was killed, or took more than %d s",
                          path_of(&arena, daemon), PATIENCE_S);
-    if (!answer->config)
+    if (!answer->config || !answer->exports)
         return error_set(err, EINVAL, "%s", answer->failure);
-    put_in_force(daemon, &arena, answer->config);
+    put_in_force(daemon, &arena, answer->config, answer->exports);
     return 0;
 }
 
@@ -95,6 +99,8 @@ static void conclude(struct daemon *daemon, const char *failure)
                                  .detail = failure };
 
     stop_reading(daemon);
+    if (!failure)
+        export_configure(daemon);
     journal_append(&arena, daemon, &event);
     if (failure)
         daemon_say("keeping the last good configuration: %s", failure);
@@ -133,5 +139,5 @@ void configure_reload(struct daemon *daemon)
 void configure_close(struct daemon *daemon)
 {
     stop_reading(daemon);
-    put_in_force(daemon, &(struct arena){ 0 }, NULL);
+    put_in_force(daemon, &(struct arena){ 0 }, NULL, NULL);
 }

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "engine/probe.h"
+#include "sandbox/export.pb-c.h"
 #include "sandbox/layout.h"
 #include "sandbox/ledger.h"
 
@@ -33,7 +34,8 @@ struct daemon {
     int image_fds[IMAGE_HOOK]; /* the hook is none of its children */
     bool has_installed_init;
 
-    const HostConfig *config; /* a reload frees it */
+    const HostConfig *config; /* a reload frees both */
+    const Exports *exports;
     struct arena config_arena;
     struct child config_reader;
     struct event *on_config;
@@ -46,7 +48,8 @@ struct daemon {
 
     struct client *clients;
     struct run *runs;
-    struct journal *journal;
+    struct follower *followers;
+    struct journal *journal; /* NULL unless the log is open */
     struct ledger *ledger;
     uint64_t last_busy_ms;
 };

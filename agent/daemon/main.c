@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "agent/daemon/configure.h"
+#include "agent/daemon/export.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/server.h"
 #include "base/scope.h"
@@ -75,7 +76,11 @@ static int start(struct server *server, struct error *err)
             return error_result(err);
     if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
         configure_open(daemon, err) < 0 || server_lock(server, err) < 0 ||
-        journal_open(daemon, err) < 0 || host_open(daemon, err) < 0 ||
+        journal_open(daemon, err) < 0)
+        return error_result(err);
+    /* Before the adoption, whose events a new exporter should not miss. */
+    export_configure(daemon);
+    if (host_open(daemon, err) < 0 ||
         child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], err) < 0)
         return error_result(err);
     return server_listen(server, err);

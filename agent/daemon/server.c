@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "agent/daemon/configure.h"
+#include "agent/daemon/export.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
@@ -123,10 +124,12 @@ static void on_tick(int fd, short what, void *context)
     engine_retire_inference(daemon->engine);
     openings_expire(daemon->engine);
     journal_tick(daemon);
+    export_tick(daemon);
     if (daemon->runs || daemon->clients)
         daemon->last_busy_ms = now_ms;
     else if (server->is_on_demand &&
-             (now_ms - daemon->last_busy_ms > DAEMON_IDLE_MS || !has_socket(server)))
+             ((now_ms - daemon->last_busy_ms > DAEMON_IDLE_MS && !export_has_work(daemon)) ||
+              !has_socket(server)))
         event_base_loopbreak(daemon->loop);
 }
 
@@ -190,6 +193,8 @@ void server_close(struct server *server)
     if (daemon->journal) {
         host_close(daemon);
         journal_close(daemon);
+        daemon->journal = NULL;
+        export_close(daemon);
     }
     /* Emptied and not removed: the next supervisor may have it open already. */
     if (ftruncate(server->lock_fd, 0) < 0)

@@ -25,10 +25,12 @@ int main(void)
     if (channel_receive_as(&channel, &arena, &config_job__descriptor, &job, &err) < 0)
         return EXIT_FAILURE;
     if (identity_become(&root, 0, &err) == 0 &&
-        config_load(&arena, ((ConfigJob *)job)->directory, &answer.config, &err) == 0 &&
+        config_load_with_exports(&arena, ((ConfigJob *)job)->directory, &answer.config,
+                                 &answer.exports, &err) == 0 &&
         channel_send_any(channel.fd, &answer.base, NULL, 0, &err) == 0)
         return EXIT_SUCCESS;
     answer.config = NULL;
+    answer.exports = NULL;
     answer.failure = err.text;
     channel_send_any(channel.fd, &answer.base, NULL, 0, &unheard);
     return EXIT_FAILURE;

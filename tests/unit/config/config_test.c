@@ -28,7 +28,7 @@ static const struct row {
       "[./config.yaml:3 image= name= preset:base]" },
     { "a tab", "containers:\n\t- match: {}", "./config.yaml:2:1: ...tab..." },
     { "a misspelt key", "container: []", "./config.yaml:1:1: unknown key ...'containers'?" },
-    { "an unbuilt key", "exporters: []", "./config.yaml:1:1: ...not support 'exporters'..." },
+    { "an unbuilt key", "bundle: {}", "./config.yaml:1:1: ...not support 'bundle'..." },
     { "an unbuilt, empty key", "host_policy:", "...not support 'host_policy'..." },
     { "the log's size", "audit: {max_size: 1m}", "max_size=1048576" },
     { "too small a log", "audit: {max_size: 1023k}", "./config.yaml:1:19: ...from 1m..." },

@@ -1,0 +1,129 @@
+/* config/secrets.c: read the files that an exporter names, and keep secrets out of messages. */
+#include "config/secrets.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "config/draft.h"
+#include "config/trust.h"
+#include "policy/origin.h"
+
+#define HEADER_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+enum { MAX_FILE_KIB = 512 };
+
+static char *trim(char *text)
+{
+    size_t length = strlen(text);
+
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text + strspn(text, " \t\r\n");
+}
+
+static bool is_printable(const char *text)
+{
+    while (isprint((unsigned char)*text))
+        text++;
+    return *text == '\0';
+}
+
+static int take_token(Exporter *exporter, char *text, struct error *err)
+{
+    exporter->token = trim(text);
+    if (!exporter->token[0] || !is_printable(exporter->token) || strchr(exporter->token, ' '))
+        return error_set(err, EINVAL,
+                         "the file must hold the token alone, on one line, with no 'Bearer' or "
+                         "'Splunk' before it");
+    return 0;
+}
+
+static int take_headers(struct arena *arena, Exporter *exporter, char *text, struct error *err)
+{
+    unsigned number = 1;
+
+    for (char *line; (line = strsep(&text, "\n")); number++) {
+        line = trim(line);
+        if (!line[0] || line[0] == '#')
+            continue;
+
+        const size_t length = strspn(line, HEADER_NAME_BYTES);
+
+        if (length == 0 || line[length] != ':' || !line[length + 1] || !is_printable(line))
+            return error_set(err, EINVAL, "line %u of the file must be 'Name: value', in ASCII",
+                             number);
+        ARENA_APPEND(arena, exporter->headers, exporter->n_headers, line);
+    }
+    return 0;
+}
+
+static int take_pem(char **out, char *text, const char *label, struct error *err)
+{
+    if (!strstr(text, "-----BEGIN ") || !strstr(text, label))
+        return error_set(err, EINVAL, "the file must be PEM, with a line that ends '%s'", label);
+    if (strstr(text, "BEGIN ENCRYPTED") || strstr(text, "Proc-Type: 4,ENCRYPTED"))
+        return error_set(err, EINVAL, "the key has a passphrase; remove it with `openssl pkey`");
+    *out = text;
+    return 0;
+}
+
+static int read_file(const struct schema_field *field, const char *path, Exporter *exporter,
+                     struct error *err)
+{
+    char *text = NULL;
+
+    /* With no path, since what was written may be the token itself. */
+    if (access(path, F_OK) < 0)
+        return error_set(err, errno, "cannot find the file: %m; give its path");
+    if (trust_check(path, err) < 0)
+        return error_result(err);
+
+    const int result = file_read(field->arena, AT_FDCWD, path, MAX_FILE_KIB << 10, &text, NULL);
+
+    if (result == -EFBIG)
+        return error_set(err, EFBIG, "%s passes the limit of %d KiB; shorten it", path,
+                         MAX_FILE_KIB);
+    if (result < 0)
+        return error_set(err, -result, "cannot read %s: %s", path, strerror(-result));
+    switch ((enum secret)field->slot) {
+    case SECRET_TOKEN:
+        return take_token(exporter, text, err);
+    case SECRET_HEADERS:
+        return take_headers(field->arena, exporter, text, err);
+    case SECRET_AUTHORITIES:
+        return take_pem(&exporter->authorities, text, "CERTIFICATE-----", err);
+    case SECRET_CERTIFICATE:
+        return take_pem(&exporter->certificate, text, "CERTIFICATE-----", err);
+    default:
+        return take_pem(&exporter->key, text, "PRIVATE KEY-----", err);
+    }
+}
+
+int secrets_read(const struct schema_field *field, Exporter *exporter, struct error *err)
+{
+    const struct config_draft *draft = field->context;
+
+    if (schema_expect_text(field, err) < 0)
+        return error_result(err);
+    if (!draft->reads_secrets ||
+        read_file(field, path_join(field->arena, draft->directory, field->value->text), exporter,
+                  err) == 0)
+        return 0;
+    error_prefix(err, "%s", field->name);
+    return origin_blame(&field->value->origin, err);
+}
+
+void secrets_hide_urls(struct arena *arena, const char *file_text, struct error *err)
+{
+    for (char *at = err->text; (at = strstr(at, "://")); at += strlen("://")) {
+        const size_t length = strcspn(at, " '\"");
+
+        if (length > strlen("://...") && strstr(file_text, arena_strndup(arena, at, length)))
+            memmove(mempcpy(at, "://...", strlen("://...")), at + length, strlen(at + length) + 1);
+    }
+}

@@ -1,0 +1,55 @@
+"""The metrics agree with the log, and Prometheus's own tool finds no fault with them."""
+import socket
+import subprocess
+
+import pytest
+
+from support import host
+from support.collectors import Webhook, free_port
+from support.exporting import HOSTILE, bed_fixture  # noqa: F401
+from support.waiting import wait_for
+
+pytestmark = [pytest.mark.any_engine, pytest.mark.users("root"), pytest.mark.host_only]
+
+
+def series(text):
+    return [line.rpartition(" ")[0] for line in text.splitlines()]
+
+
+def test_the_metrics_agree_with_the_log(bed):
+    host.require("promtool")
+    bed.start(bed.entry(bed.enter_context(Webhook())))
+    bed.wait_for_metric("sandboxes", 0)
+    before = bed.scrape()
+    sandbox = bed.picket.start()
+    bed.wait_for_metric("sandboxes", 1)
+    sandbox.finish()
+    bed.deny(*HOSTILE, "again", "again")
+    bed.wait_for_metric("events_total", bed.logged().denials().where(kind="file").total(),
+                        kind="file", verdict="denied")
+    bed.reload()
+    bed.wait_for_metric("sandboxes", 0)
+    wait_for(lambda: bed.metric("exporter_sent_total") == len(bed.logged()), "all to be sent")
+    assert bed.metric("events_total", verdict="denied") == bed.logged().denials().total()
+    assert series(bed.scrape()) == series(before)
+    checked = subprocess.run(["promtool", "check", "metrics"], input=bed.scrape(), text=True,
+                             capture_output=True)
+    assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
+
+
+def test_a_taken_port_stops_nothing_and_the_address_can_change(bed):
+    with socket.create_server(("127.0.0.1", bed.metrics_port)):
+        bed.start()
+        bed.wait_until_said("metrics failed, and will try again: cannot listen at 127.0.0.1:")
+        bed.deny("a")
+    bed.wait_for_metric("events_total", bed.logged().denials().total(), verdict="denied")
+
+    old_port, bed.metrics_port = bed.metrics_port, free_port()
+    bed.configure()
+    bed.reload()
+    bed.wait_for_metric("sandboxes", 0)
+    with socket.create_connection(("127.0.0.1", bed.metrics_port)) as idle:
+        idle.sendall(b"GET /metr")
+        assert bed.scrape()
+    bed.metrics_port = old_port
+    assert not bed.scrape()
