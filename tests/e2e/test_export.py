@@ -193,3 +193,16 @@ def test_audit_test_reports_each_outcome(bed, engine):
     bed.reload()
     done = bed.audit_test()
     assert (done.returncode, "no exporters" in done.stderr) == (1, True)
+
+
+@host_only
+@pytest.mark.parametrize("form", ["picket", "ocsf"])
+def test_the_log_is_verified_against_an_exported_checkpoint(bed, form):
+    path = bed.root / "out.jsonl"
+    bed.start({"type": "file", "path": path, "format": form})
+    bed.deny("a")
+    bed.installation.stop()
+    bed.installation.start()
+    bed.wait_for_all(lambda: Events.read(path))
+    done = bed.picket.place.run(bed.picket.program, "audit", "verify", "--checkpoint", path)
+    assert done.returncode == 0, done.stdout + done.stderr
