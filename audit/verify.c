@@ -140,8 +140,10 @@ static int verify_once(const struct verify_request *request, struct verify_resul
                        struct error *err)
 {
     SCOPED(release)
-    struct verifier verifier = { request, result,
-                                 .walk = { &result->findings, vouch_visit, &result->vouch } };
+    struct verifier verifier = {
+        request, result,
+        .walk = { .findings = &result->findings, .visit = vouch_visit, .context = &result->vouch }
+    };
 
     *result = (struct verify_result){ .vouch = { .findings = &result->findings,
                                                  .keys = *request->keys,

@@ -36,7 +36,7 @@ struct walk {
 /* Begins, or begins again, at the segment that starts with `seq`. */
 void walk_start(struct walk *walk, uint64_t seq);
 
-/* `line` has no newline, and may hold any bytes. */
-void walk_line(struct walk *walk, const char *line, size_t length, struct finding_place place);
+/* `text` has no newline, and may hold any bytes. */
+void walk_line(struct walk *walk, const char *text, size_t length, struct finding_place place);
 
 void walk_end(struct walk *walk);
