@@ -11,17 +11,19 @@ PACKAGES_build := gcc libc6-dev make clang llvm libbpf-dev libelf-dev libyaml-de
 PACKAGES_unit := libcmocka-dev
 PACKAGES_fuzz := libclang-rt-dev
 PACKAGES_lint := clang-format-$(LINT_VERSION) clang-tidy-$(LINT_VERSION) shellcheck flake8 python3 \
-	libcmocka-dev
+	libcmocka-dev eslint
 PACKAGES_demo := python3 git curl iproute2
 PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
 	dnsmasq-base python3-dnspython musl-tools openssl busybox-static procps \
-	$(call unless_found,node,nodejs) $(call unless_found,npm,npm)
+	chromium fonts-dejavu-core $(call unless_found,node,nodejs) $(call unless_found,npm,npm)
 # The suite starts these itself. Debian's would displace those from Docker's or nginx's own archive.
 PACKAGES_servers = $(call unless_found,/usr/bin/dockerd,docker.io) \
-	$(call unless_found,/usr/sbin/nginx,nginx-light) podman crun
+	$(call unless_found,/usr/sbin/nginx,nginx-light) podman crun logrotate \
+	$(call unless_found,/usr/bin/promtool,prometheus) \
+	$(if $(wildcard /usr/sbin/syslog-ng),,rsyslog rsyslog-openssl)
 PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
 	debian-archive-keyring
-PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2
+PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2 time
 # Only a guest starts these.
 PACKAGES_systemd := systemd dbus-daemon dbus-system-bus-common
 

@@ -12,7 +12,7 @@
 #include "sandbox/record.h"
 
 enum { CPU_PERIOD_US = 100000, CPU_MIN_QUOTA_US = 1000, MILLI = 1000 };
-enum { MAX_FILE = 4096, MAX_FILES = 3, MOST_PIDS = 1 << 22, DECIMAL = 10 };
+enum { MAX_FILE = 4096, MAX_FILES = 3, DECIMAL = 10 };
 
 /* What each setter below writes, on v2 and on v1. The first holds the limit. */
 static const char *const files[CGROUP_CONTROLLERS][2][MAX_FILES] = {
@@ -79,8 +79,8 @@ static int limit_memory(int dir_fd, bool is_v1, uint64_t bytes)
 static int limit_pids(int dir_fd, bool is_v1, uint64_t pids)
 {
     (void)is_v1;
-    return pids > MOST_PIDS ? file_put(dir_fd, "pids.max", "max")
-                            : put_number(dir_fd, "pids.max", pids);
+    return pids > CGROUP_MOST_PIDS ? file_put(dir_fd, "pids.max", "max")
+                                   : put_number(dir_fd, "pids.max", pids);
 }
 
 static int set_limit(const struct cgroup *cgroup, enum cgroup_controller controller, uint64_t limit,

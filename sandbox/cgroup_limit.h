@@ -2,6 +2,8 @@
 #pragma once
 #include "sandbox/cgroup.h"
 
+enum { CGROUP_MOST_PIDS = 1 << 22 }; /* that pids.max takes */
+
 /* 0 if there is none. `resources` may be NULL. */
 uint64_t cgroup_limit_of(const Resources *resources, enum cgroup_controller controller);
 

@@ -129,7 +129,8 @@ static void serve(struct client *client, const Message *request)
         trial_begin(client);
         break;
     default:
-        client_refuse(client, "picketd knows no such request");
+        client_refuse(client,
+                      "picketd knows no such request, so it is older than this picket; restart it");
     }
 }
 

@@ -240,7 +240,7 @@ void run_tick(struct run *run)
     if (run->phase != RUN_RUNNING)
         return;
     run_resolver_tick(run);
-    if (run->state->foreign)
+    if (run->state->foreign && run->cgroup.fd >= 0)
         cgroup_hold(&run->cgroup, run->state->regime->resources, !run_is_attached(run));
     if (run->was_adopted)
         run_read_notes(run);

@@ -108,6 +108,12 @@ static void on_denials(int fd, short what, void *context)
     engine_read(context);
 }
 
+/* Without it, the hook would refuse the next container. */
+static bool is_needed(struct daemon *daemon)
+{
+    return daemon->config->n_containers > 0 || export_has_work(daemon);
+}
+
 static void on_tick(int fd, short what, void *context)
 {
     struct server *server = context;
@@ -128,7 +134,7 @@ static void on_tick(int fd, short what, void *context)
     if (daemon->runs || daemon->clients)
         daemon->last_busy_ms = now_ms;
     else if (server->is_on_demand &&
-             ((now_ms - daemon->last_busy_ms > DAEMON_IDLE_MS && !export_has_work(daemon)) ||
+             ((now_ms - daemon->last_busy_ms > DAEMON_IDLE_MS && !is_needed(daemon)) ||
               !has_socket(server)))
         event_base_loopbreak(daemon->loop);
 }

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "protocol/init.h"
+#include "sandbox/cgroup_limit.h"
 #include "sandbox/container.h"
 #include "sandbox/layout.h"
 
@@ -63,7 +64,9 @@ static void add_limits(struct arena *arena, cJSON *host, const Resources *resour
 
     /* The init is not the policy's to count. */
     add_number(arena, host, "PidsLimit",
-               resources->pids < LEAST_PIDS ? LEAST_PIDS : (uint64_t)resources->pids + 1);
+               resources->pids < LEAST_PIDS
+                   ? LEAST_PIDS
+                   : resources->pids + (resources->pids < CGROUP_MOST_PIDS));
     if (resources->memory_bytes) {
         add_number(arena, host, "Memory", memory);
         add_number(arena, host, "MemorySwap", memory);

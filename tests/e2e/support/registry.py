@@ -3,6 +3,7 @@ import contextlib
 import gzip
 import hashlib
 import http.server
+import itertools
 import json
 import threading
 
@@ -13,6 +14,7 @@ MANIFEST = MEDIA + "distribution.manifest.v2+json"
 # Without a detail, dockerd reports this as a fault of its own.
 NOT_FOUND = {"errors": [{"code": "MANIFEST_UNKNOWN", "message": "manifest unknown", "detail": {}}]}
 TLS_HANDSHAKE = b"\x16"
+PADDING_BLOCKS = itertools.count(1)
 
 
 def digest(data):
@@ -24,7 +26,8 @@ def descriptor(kind, data):
 
 
 def pages_of(image, name, tag):
-    tar = image.tar.read_bytes()
+    # Padding makes it a layer that dockerd does not have yet.
+    tar = image.tar.read_bytes() + bytes(512 * next(PADDING_BLOCKS))
     layer = gzip.compress(tar, compresslevel=0)
     config = json.dumps({
         "architecture": "amd64", "os": "linux",
