@@ -187,17 +187,20 @@ static __always_inline bool read_flags(struct attempt *attempt, __u16 traits, __
 }
 
 VERIFIED_ONCE int report_call(const struct sandbox_entry *box, struct call *call,
-                              const struct call_shape *shape, int has_succeeded)
+                              const struct call_shape *shape, long result)
 {
     if (!box || !call || !shape)
         return 0;
 
+    const bool has_succeeded = result >= 0;
     struct attempt attempt = attempt_of(shape->op, has_succeeded ? CAUSE_OBSERVED : CAUSE_INFERRED);
 
     text_clear(&call->to);
     if (!read_flags(&attempt, shape->traits, argument(call, shape->flags)) ||
         !spell_call(call, shape))
         return 0;
+    if (result == -EACCES || (result == -EROFS && (attempt.detail & CALL_FOLLOWS)))
+        attempt.detail |= CALL_FOUND;
     if (attempt.op == DENIAL_EXEC)
         arguments_of_call(&call->to);
     if (has_succeeded && attempt.op <= DENIAL_SETATTR)
@@ -273,5 +276,5 @@ int sys_exit(const struct bpf_raw_tracepoint_args *tracepoint)
     call->args[3] = BPF_CORE_READ(registers, r10);
     call->args[4] = BPF_CORE_READ(registers, r8);
     call->args[5] = BPF_CORE_READ(registers, r9);
-    return report_call(&box, call, shape, result >= 0);
+    return report_call(&box, call, shape, result);
 }

@@ -280,6 +280,7 @@ enum call_flag {
     CALL_MSGHDR = 1 << 7,   /* `path` points to a message that holds one */
     CALL_CREATES = 1 << 8,  /* set by the kernel program: O_CREAT */
     CALL_IS_REAL = 1 << 9,  /* and this: the path is that of the file that was opened */
+    CALL_FOUND = 1 << 10,   /* and this: a missing file would have given another error */
 };
 
 /* Which argument is which. */

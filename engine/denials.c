@@ -148,9 +148,9 @@ static bool read_some(struct engine *engine, unsigned most)
 
         if (!denied.bytes && !allowed.bytes)
             return false;
-        if (time_of(&denied) <= time_of(&allowed))
+        if (denied.bytes && time_of(&denied) <= time_of(&allowed))
             take_record(engine, STREAM_DENIED, &denied);
-        else
+        else if (allowed.bytes)
             take_record(engine, STREAM_ALLOWED, &allowed);
     }
     return true;

@@ -14,7 +14,7 @@ enum { SHEBANG_MAX = 256, MAX_INTERPRETERS = 4 };
 struct file {
     const char *path;
     struct table_verdict verdict;
-    bool is_missing;
+    bool is_missing, is_masked;
     mode_t mode;
 };
 
@@ -25,6 +25,8 @@ static struct file look_up(struct arena *arena, const struct inference_view *vie
     struct stat st = { 0 };
     int result = resolve_stat(view->root_fd, found.path, &st);
 
+    const bool is_masked = result == -EACCES || (result == 0 && (st.st_mode & ALLPERMS) == 0);
+
     /* A mask hides what is there, and whether anything is. */
     if (result < 0 || (st.st_mode & ALLPERMS) == 0)
         result = resolve_stat(view->host_root_fd, found.path, &st);
@@ -33,7 +35,7 @@ static struct file look_up(struct arena *arena, const struct inference_view *vie
         result = 0;
     }
     return (struct file){ found.path, table_judge(&view->table, found.path), result == -ENOENT,
-                          st.st_mode };
+                          is_masked, st.st_mode };
 }
 
 static bool lacks(struct attempt *attempt, const struct file *file, enum table_right right)
@@ -108,26 +110,10 @@ static bool judge_socket(const struct inference_view *view, struct attempt *atte
     return true;
 }
 
-bool inference_judge(struct arena *arena, const struct inference_view *view,
-                     struct engine_denial *denial)
+static bool judge_call(struct arena *arena, const struct inference_view *view, struct file file,
+                       struct engine_denial *denial)
 {
     struct attempt *attempt = &denial->record.attempt;
-    const uint32_t traits = MOVE(attempt->detail, 0);
-    const bool is_socket_call =
-        attempt->op == DENIAL_CONNECT_UNIX || attempt->op == DENIAL_SEND_UNIX;
-
-    attempt->cause = is_socket_call ? CAUSE_OUTSIDE_SOCKET : CAUSE_RULE;
-    if (denial->target[0] != '/')
-        return is_socket_call;
-
-    const struct file file = look_up(arena, view, denial->target, traits & CALL_FOLLOWS);
-
-    denial->target = file.path;
-    if (file.is_missing && (traits & CALL_CREATES))
-        attempt->op = DENIAL_CREATE;
-    /* Without the mask, or the read-only mount, the call would have failed all the same. */
-    if (file.is_missing && attempt->op != DENIAL_CREATE)
-        return false;
 
     switch (attempt->op) {
     case DENIAL_CONNECT_UNIX:
@@ -151,14 +137,57 @@ bool inference_judge(struct arena *arena, const struct inference_view *view,
     }
 }
 
-bool inference_observe(struct arena *arena, const struct inference_view *view,
-                       struct engine_denial *call)
+/* One that was to make the file may also have met a directory that is closed to its user. */
+static bool has_gone(struct arena *arena, const struct inference_view *view,
+                     const struct file *file, uint32_t traits, enum denial_op op)
+{
+    if (!file->is_missing || file->is_masked || !(traits & CALL_FOUND) || op == DENIAL_CREATE ||
+        path_is_within(file->path, "/proc"))
+        return false;
+    return !(traits & CALL_CREATES) ||
+           faccessat(view->root_fd, arena_printf(arena, ".%s", path_parent(arena, file->path)),
+                     W_OK, AT_EACCESS) == 0 ||
+           errno == ENOENT;
+}
+
+enum inference inference_judge(struct arena *arena, const struct inference_view *view,
+                               struct engine_denial *denial)
+{
+    struct attempt *attempt = &denial->record.attempt;
+    const uint32_t traits = MOVE(attempt->detail, 0);
+    const enum denial_op op = attempt->op;
+    const bool is_socket_call = op == DENIAL_CONNECT_UNIX || op == DENIAL_SEND_UNIX;
+
+    attempt->cause = is_socket_call ? CAUSE_OUTSIDE_SOCKET : CAUSE_RULE;
+    if (denial->target[0] != '/')
+        return is_socket_call ? INFERENCE_EVENT : INFERENCE_NOTHING;
+
+    struct file file = look_up(arena, view, denial->target, traits & CALL_FOLLOWS);
+
+    denial->target = file.path;
+    if (file.is_missing && (traits & CALL_CREATES))
+        attempt->op = DENIAL_CREATE;
+    if (attempt->op == DENIAL_CREATE && lacks(attempt, &file, TABLE_WRITE))
+        return INFERENCE_EVENT;
+
+    const bool is_late = has_gone(arena, view, &file, traits, op);
+
+    /* Without the mask, or the read-only mount, the call would have failed all the same. */
+    if (MOVE(file.is_missing, false) && !is_late)
+        return INFERENCE_NOTHING;
+    return judge_call(arena, view, file, denial) ? INFERENCE_EVENT
+           : is_late                             ? INFERENCE_TOO_LATE
+                                                 : INFERENCE_NOTHING;
+}
+
+enum inference inference_observe(struct arena *arena, const struct inference_view *view,
+                                 struct engine_denial *call)
 {
     struct attempt *attempt = &call->record.attempt;
     const uint32_t traits = MOVE(attempt->detail, 0);
 
     if (call->target[0] != '/')
-        return false;
+        return INFERENCE_NOTHING;
     if (!(traits & CALL_IS_REAL))
         call->target = resolve_path(arena, view->root_fd, call->target, traits & CALL_FOLLOWS).path;
     if (call->to[0])
@@ -168,5 +197,7 @@ bool inference_observe(struct arena *arena, const struct inference_view *view,
 
     /* A socket with no rule is the sandbox's own. */
     attempt->rule = verdict.rule[TABLE_NET];
-    return attempt->op != DENIAL_CONNECT_UNIX || table_allows(&verdict, TABLE_NET);
+    return attempt->op != DENIAL_CONNECT_UNIX || table_allows(&verdict, TABLE_NET)
+               ? INFERENCE_EVENT
+               : INFERENCE_NOTHING;
 }

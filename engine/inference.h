@@ -10,11 +10,17 @@ struct inference_view {
     int host_root_fd; /* what lies behind its masks */
 };
 
-/* Turns a CAUSE_INFERRED denial into the one that the lsm engine would have reported, and says
- * whether there is one. It looks at files, so call it with the identity of the sandbox's user. */
-bool inference_judge(struct arena *arena, const struct inference_view *view,
-                     struct engine_denial *denial);
+enum inference {
+    INFERENCE_NOTHING,
+    INFERENCE_EVENT,
+    INFERENCE_TOO_LATE, /* what the call was refused has gone, and may have been a link */
+};
+
+/* Turns a CAUSE_INFERRED denial into the one that the lsm engine would have reported, if there is
+ * one. It looks at files, so call it with the identity of the sandbox's user. */
+enum inference inference_judge(struct arena *arena, const struct inference_view *view,
+                               struct engine_denial *denial);
 
 /* Makes the paths of a CAUSE_OBSERVED call real, and says whether it is one to report. */
-bool inference_observe(struct arena *arena, const struct inference_view *view,
-                       struct engine_denial *call);
+enum inference inference_observe(struct arena *arena, const struct inference_view *view,
+                                 struct engine_denial *call);

@@ -31,7 +31,7 @@ static int ask(struct arena *arena, Message *request, Message__BodyCase expected
         result = supervisor_ask(request, NULL, 0, &channel, err)
                      ?: channel_receive(&channel, arena, out, err);
     }
-    if (result < 0)
+    if (result != 0)
         return result == -EPIPE ? error_set(err, EPIPE, SUPERVISOR_SILENT) : result;
     if ((*out)->body_case == MESSAGE__BODY_FAILURE)
         return error_set(err, EIO, "%s", (*out)->failure->text);

@@ -12,10 +12,10 @@
 
 /* Under landlock the kernel tells only of a call, and it takes a look at the files to know what
  * that meant. Once the sandbox's root has gone, the host's is the nearest thing to it. */
-static bool infer(struct arena *arena, const struct run *run, struct engine_denial *call)
+static enum inference infer(struct arena *arena, const struct run *run, struct engine_denial *call)
 {
     if (call->record.attempt.detail & CALL_IS_REAL)
-        return true;
+        return INFERENCE_EVENT;
 
     SCOPED(scope_close) const int host_root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     const bool is_observed = call->record.attempt.cause == CAUSE_OBSERVED;
@@ -27,10 +27,11 @@ static bool infer(struct arena *arena, const struct run *run, struct engine_deni
 
     identity_borrow(run_user(run));
 
-    const bool counts = (is_observed ? inference_observe : inference_judge)(arena, &view, call);
+    const enum inference outcome =
+        (is_observed ? inference_observe : inference_judge)(arena, &view, call);
 
     identity_borrow(NULL);
-    return counts;
+    return outcome;
 }
 
 static void add_arguments(struct arena *arena, const struct run *run,
@@ -98,8 +99,15 @@ static void on_record(void *owner, const struct engine_denial *recorded)
     struct engine_denial denial = *recorded;
     const struct attempt *attempt = &denial.record.attempt;
     const bool is_inferred = attempt->cause == CAUSE_INFERRED || attempt->cause == CAUSE_OBSERVED;
+    const enum inference outcome = is_inferred ? infer(&arena, run, &denial) : INFERENCE_EVENT;
 
-    if (is_inferred && !infer(&arena, run, &denial))
+    if (outcome == INFERENCE_TOO_LATE)
+        run_emit(run, (struct audit_event){ .kind = EVENT_LOSS,
+                                            .target = denial.target,
+                                            .reason = "unjudged",
+                                            .pid = attempt->pid,
+                                            .count = denial.count });
+    if (outcome != INFERENCE_EVENT)
         return;
 
     struct audit_event event = denial_event(&arena, &denial.record, denial.target, denial.to);

@@ -171,12 +171,9 @@ static int read_resource(const struct schema_field *field, struct error *err)
 }
 
 static const struct schema_key keys_of_isolation[] = {
-    { "provider", .read = read_provider },
-    { "engine", .read = read_engine },
-    { "image", .read = read_image },
-    { "runtime", .read = read_runtime },
-    { .name = "require_hardened" },
-    { 0 },
+    { "provider", .read = read_provider }, { "engine", .read = read_engine },
+    { "image", .read = read_image },       { "runtime", .read = read_runtime },
+    { .name = "require_hardened" },        { 0 },
 };
 
 static const struct schema_key keys_of_resources[] = {

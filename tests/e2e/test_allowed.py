@@ -106,6 +106,13 @@ def test_secrets_are_masked_in_every_argv(picket, place, installation):
 
 
 @ANY_ENGINE
+def test_a_secret_that_the_policy_sets_is_masked(picket):
+    run = picket.shell('/usr/bin/true "$DB_PASSWORD" "$COLOUR"', env={"MINE": "made-up"},
+                       policy='environment: {set: {DB_PASSWORD: "${env:MINE}", COLOUR: green}}')
+    assert run.events.where(kind="exec")[-1]["argv"][1:] == ["***", "green"]
+
+
+@ANY_ENGINE
 def test_expected_denials_stay_off_the_terminal(picket, place):
     env, secret = place.write(place.outside / ".env"), place.secret()
     policy = f'audit: {{quiet: ["**/.env", "{OTHER_V4}:81", "true"]}}\nexec: {{deny: "true"}}'

@@ -89,3 +89,19 @@ def test_lost_records_of_what_was_allowed_are_counted_apart(picket, place, insta
     assert lost and lost == lost.where(verdict="allowed")
     assert run.events.where(kind="file").total() + lost.total() == DISTINCT // 2
     assert (run.status, run.err) == (0, "")
+
+
+@pytest.mark.engine("landlock")
+def test_a_denial_whose_file_has_gone_before_picketd_looks(picket, place, installation):
+    secret, link = place.secret(), place.work / "link"
+    link.symlink_to(secret)
+    sandbox = picket.start(options=QUIET)
+    with installation.paused():
+        sandbox.expect({f"read {secret}": "EACCES", f"read {link}": "EACCES",
+                        f"write {link}": "EROFS", f"read {place.outside}/absent": "ENOENT"})
+        link.unlink()
+        secret.unlink()
+    run = sandbox.finish()
+    assert run.events.denials().where(op="read", target=str(secret)).total() == 1
+    assert run.events.where(kind="loss", reason="unjudged", target=str(link)).total() == 2
+    assert_accounted_for(run, 3)

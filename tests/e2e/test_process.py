@@ -129,6 +129,10 @@ def test_ignored_and_blocked_signals_are_inherited(picket, place):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 
+    def masks(status):
+        """Without signals 32 and 33, which glibc keeps for itself and lets no program set."""
+        return [int(word, 16) & ~(3 << 31) for word in status.split()[1::2]]
+
     command = ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]
-    expected = place.run(*command, preexec_fn=change_signals).stdout
-    assert picket.run(*command, preexec_fn=change_signals).out == expected
+    blocked, ignored = masks(place.run(*command, preexec_fn=change_signals).stdout)
+    assert masks(picket.run(*command, preexec_fn=change_signals).out) == [blocked, ignored]

@@ -12,7 +12,7 @@
 #include "policy/load/preset.h"
 #include "sandbox/record.h"
 
-/* `all_came_in` is for a container's own variables, which no rule had to pass. */
+/* `all_came_in` is for a container's own variables and the policy's, which no rule had to pass. */
 static void add_secrets(struct arena *arena, const struct policy *policy, char *const *variables,
                         size_t count, bool all_came_in, Watch *watch)
 {
@@ -51,6 +51,8 @@ Watch *watch_describe(struct arena *arena, const CompileJob *job, const struct p
     if (getentropy(watch->key.data, MASK_KEY_BYTES) < 0)
         abort();
     add_secrets(arena, policy, job->spec->environment, job->spec->n_environment, false, watch);
+    add_secrets(arena, policy, (char *const *)policy->env_set.items, policy->env_set.count, true,
+                watch);
     if (job->site)
         add_secrets(arena, policy, job->site->environment, job->site->n_environment, true, watch);
     return watch;

@@ -14,6 +14,9 @@
 #define PASSED "made-up value"
 /* Spelt in two parts, so that a scanner for leaked tokens finds none here. */
 #define TAIL "0123456789abcdefghijABCDEFGHIJ012345"
+#define ARMOUR(which)                                                                              \
+    "-----" which " RSA PRIVATE"                                                                   \
+    " KEY-----"
 
 static struct row {
     const char *name, *before, *word, *masked;
@@ -43,8 +46,23 @@ static struct row {
     { "an option after a flag", "--no-password", "--verbose", "--verbose", false },
     { "an option in a script", "", "mysql --password abc -h x", "mysql --password *** -h x",
       false },
-    { "a variable", "", "DB_PASSWORD='a b' run", "DB_PASSWORD='***' run", false },
-    { "a variable's name for its value", "", "TOKEN=$OTHER", "TOKEN=$OTHER", false },
+    { "a variable", "-c", "DB_PASSWORD='a b' run", "DB_PASSWORD='***' run", false },
+    { "a variable's name for its value", "-ec", "TOKEN=$OTHER", "TOKEN=$OTHER", false },
+    { "a variable as an argument", "env", "DB_PASSWORD=$a b&c,d", "DB_PASSWORD=***", false },
+    { "an unknown scheme", "", "Authorization: ApiKey abc\nHost: h", "Authorization: ***\nHost: h",
+      false },
+    { "names however they are joined", "", "x --private-key=a PRIVATEKEY=b accessKey=c",
+      "x --private-key=*** PRIVATEKEY=*** accessKey=***", false },
+    { "Python", "-c", "f({'password': 'a b'}); token = abc", "f({'password': '***'}); token = ***",
+      false },
+    { "a secret's name in a path", "", "ASIA_PACIFIC_REPORT_2025.csv",
+      "ASIA_PACIFIC_REPORT_2025.csv", false },
+    { "plain words after a prefix", "", "sk-learn-tutorial-notebooks",
+      "sk-learn-tutorial-notebooks", false },
+    { "a hunt for keys", "-c", "grep '" ARMOUR("BEGIN") "' .; ls",
+      "grep '" ARMOUR("BEGIN") "' .; ls", false },
+    { "what follows a key", "-c", ARMOUR("BEGIN") "\nab+/\nc==\n" ARMOUR("END") " ls",
+      ARMOUR("BEGIN") "***" ARMOUR("END") " ls", false },
     { "JSON", "", "{\"api_key\": \"abc\"}", "{\"api_key\": \"***\"}", false },
     { "a query", "", "https://h.test/?access_token=abc&a=1", "https://h.test/?access_token=***&a=1",
       false },
@@ -53,10 +71,7 @@ static struct row {
     { "a name at the very end", "", "token=", "token=", false },
     { "a URL's password", "", "https://me:p@ss@h.test/a@b", "https://me:***@h.test/a@b", false },
     { "a URL's port", "", "https://h.test:8443/a@b", "https://h.test:8443/a@b", false },
-    { "a private key", "",
-      "k=-----BEGIN RSA PRIVATE"
-      " KEY-----\nabc",
-      "k=***", false },
+    { "a private key", "", "k=" ARMOUR("BEGIN") "\nabc", "k=" ARMOUR("BEGIN") "***", false },
     { "nothing", "", "", "", false },
 };
 
@@ -74,11 +89,34 @@ static void check_row(void **state)
     assert_string_equal(masked.items[1], row->masked);
 }
 
+static void test_what_would_take_too_long_to_search_is_hidden(void **state)
+{
+    enum { SIZE = 100000 };
+    static const uint8_t key[MASK_KEY_BYTES] = { 1 };
+    static char value[SIZE / 2], word[SIZE];
+    SCOPED(arena_release) struct arena arena = { 0 };
+
+    (void)state;
+    memset(value, 'a', sizeof(value) - 1);
+    value[sizeof(value) - 2] = 'b';
+    memset(word, 'a', sizeof(word) - 1);
+
+    const struct mask_secret secret = mask_secret_of(key, value);
+    const char *words[] = { "true", word };
+    const struct event_words masked = mask_words(&arena, &(struct mask){ key, &secret, 1 },
+                                                 (struct event_words){ words, 2 }, false);
+
+    assert_string_equal(masked.items[0], "true");
+    assert_string_equal(masked.items[1] + strspn(masked.items[1], "a"), MASK_TEXT);
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT_OF(rows)];
+    struct CMUnitTest tests[COUNT_OF(rows) + 1] = {
+        [COUNT_OF(rows)] = cmocka_unit_test(test_what_would_take_too_long_to_search_is_hidden)
+    };
 
-    for (size_t i = 0; i < COUNT_OF(tests); i++)
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
         tests[i] = (struct CMUnitTest){ .name = rows[i].name,
                                         .test_func = check_row,
                                         .initial_state = &rows[i] };
