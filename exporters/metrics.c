@@ -21,7 +21,8 @@ static const struct series {
     const char *name, *type, *help, *label;
     size_t offset;
 } exporter_series[] = {
-    { "picket_exporter_up", "gauge", "1 unless the latest attempt failed.", "", AT(up) },
+    { "picket_exporter_up", "gauge", "0 from an outage or a drop by rejection until a success.", "",
+      AT(up) },
     { "picket_exporter_lag_events", "gauge", "Lines of the log that wait to be sent.", "",
       AT(lag) },
     { "picket_exporter_sent_total", "counter", "Events that the destination took.", "", AT(sent) },

@@ -77,7 +77,7 @@ static void add_standings(struct arena *arena, struct daemon *daemon, ExportOrde
 
         standing->name = other->job->exporter->name;
         standing->type = other->job->exporter->type;
-        standing->is_failing = other->is_failing;
+        standing->is_failing = other->is_failing || other->is_rejected;
         standing->next_seq = other->cursor.next_seq;
         standing->tally = &other->tally;
         ARENA_APPEND(arena, order->standings, order->n_standings, standing);

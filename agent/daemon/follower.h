@@ -24,6 +24,7 @@ struct follower {
     ExportCursor cursor;
     ExportTally tally;
     bool is_failing, is_unsaved, cannot_save;
+    bool is_rejected; /* from a drop until a success; unlike an outage, it holds nothing up */
     uint64_t save_at_ms;
     char problem[FOLLOWER_MAX_PROBLEM]; /* the last that was said */
 };

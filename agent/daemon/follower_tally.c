@@ -26,6 +26,7 @@ void follower_recover(struct follower *follower)
 {
     if (MOVE(follower->is_failing, false))
         daemon_say("%s works again", follower->title);
+    follower->is_rejected = false;
     follower->problem[0] = '\0';
 }
 
@@ -61,6 +62,7 @@ void follower_take_tally(struct follower *follower, const ExportTally *tally, co
     cursor->rejected += tally->rejected;
     if (tally->failures > 0)
         follower_fail(follower, problem);
+    follower->is_rejected |= tally->rejected > 0;
     if (tally->rejected > 0 && is_news(follower, problem))
         daemon_say("%s is dropping what was rejected: %s", follower->title, follower->problem);
     /* Only after a clean success, or the news of a drop could be dropped in turn, without end. */

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support import host
-from support.collectors import Webhook, free_port
+from support.collectors import Otlp, Reply, Webhook, free_port
 from support.exporting import HOSTILE, bed_fixture  # noqa: F401
 from support.waiting import wait_for
 
@@ -53,3 +53,16 @@ def test_a_taken_port_stops_nothing_and_the_address_can_change(bed):
         assert bed.scrape()
     bed.metrics_port = old_port
     assert not bed.scrape()
+
+
+def test_an_exporter_is_down_while_its_events_are_rejected(bed):
+    collector = bed.enter_context(Otlp())
+    collector.rule = lambda *_: Reply(500)
+    bed.start(bed.entry(collector))
+    bed.wait_for_metric("exporter_up", 1)
+    bed.deny("a")
+    wait_for(lambda: bed.metric("exporter_dropped_total", reason="rejected"), "a drop")
+    assert (bed.metric("exporter_up"), bed.metric("exporter_failures_total")) == (0, 0)
+    collector.rule = lambda *_: None
+    bed.deny("b")
+    bed.wait_for_metric("exporter_up", 1)
