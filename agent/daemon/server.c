@@ -108,10 +108,11 @@ static void on_denials(int fd, short what, void *context)
     engine_read(context);
 }
 
-/* Without it, the hook would refuse the next container. */
+/* Without it, the hook would refuse the next container, and a scrape would fail. */
 static bool is_needed(struct daemon *daemon)
 {
-    return daemon->config->n_containers > 0 || export_has_work(daemon);
+    return daemon->config->n_containers > 0 || daemon->exports->metrics[0] ||
+           export_has_work(daemon);
 }
 
 static void on_tick(int fd, short what, void *context)

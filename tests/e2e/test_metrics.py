@@ -1,6 +1,9 @@
 """The metrics agree with the log, and Prometheus's own tool finds no fault with them."""
+import os
+import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -10,6 +13,8 @@ from support.exporting import HOSTILE, bed_fixture  # noqa: F401
 from support.waiting import wait_for
 
 pytestmark = [pytest.mark.any_engine, pytest.mark.users("root"), pytest.mark.host_only]
+
+IDLE_S = 30
 
 
 def series(text):
@@ -66,3 +71,14 @@ def test_an_exporter_is_down_while_its_events_are_rejected(bed):
     collector.rule = lambda *_: None
     bed.deny("b")
     bed.wait_for_metric("exporter_up", 1)
+
+
+@pytest.mark.slow
+def test_a_picketd_started_on_demand_stays_for_the_metrics(bed):
+    bed.configure()
+    bed.deny("a")
+    time.sleep(IDLE_S + 3)
+    assert bed.metric("sandboxes") == 0
+    bed.installation.config_path.unlink()
+    os.kill(bed.installation.pid(), signal.SIGHUP)
+    wait_for(lambda: not bed.installation.socket.exists(), "picketd to leave")
