@@ -89,6 +89,11 @@ void metrics_print(const struct metrics *metrics, FILE *out)
     print_single(out, "picket_sandboxes", "gauge", "Live sandboxes.", metrics->sandboxes);
     print_single(out, "picket_log_seq", "gauge", "The position of the log's last line.",
                  metrics->last_seq);
+    print_single(out, "picket_log_up", "gauge", "0 while the log cannot be written.",
+                 !metrics->is_log_failing);
+    print_single(out, "picket_log_unwritten_events", "gauge",
+                 "Attempts that the log could not take, and does not yet count as lost.",
+                 metrics->unlogged_count);
     print_family(out, "picket_events_total", "counter", "Attempts that the log tells of.");
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
         for (size_t verdict = 0; verdict < COUNT_OF(verdicts); verdict++)

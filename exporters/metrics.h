@@ -15,7 +15,8 @@ struct metrics_exporter {
 /* Ready for use when zeroed. */
 struct metrics {
     uint64_t events[METRICS_KINDS][METRICS_VERDICTS], losses[METRICS_LOSSES];
-    uint64_t unread_count, last_seq, sandboxes;
+    uint64_t unread_count, unlogged_count, last_seq, sandboxes;
+    bool is_log_failing;
     const struct metrics_exporter *exporters;
     size_t exporter_count;
 };

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/daemon/export_cursor.h"
+#include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -67,6 +68,10 @@ static void start(struct follower *follower)
 
 static void add_standings(struct arena *arena, struct daemon *daemon, ExportOrder *order)
 {
+    const struct journal_health health = journal_health(daemon);
+
+    order->is_log_failing = health.problem != NULL;
+    order->unlogged_count = health.unlogged_count;
     for (const struct run *run = daemon->runs; run; run = run->next)
         order->sandboxes += run->phase == RUN_RUNNING;
     for (struct follower *other = daemon->followers; other; other = other->next) {

@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "agent/daemon/daemon.h"
+#include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
 
 #include "base/scope.h"
@@ -145,6 +146,20 @@ static void diagnose_probe(struct arena *arena, struct daemon *daemon, enum prob
                          arena_strdup(arena, shortfall_describe(kind)->name));
 }
 
+/* With no count, which would tell any user of the others' events. */
+static void diagnose_log(struct arena *arena, const struct daemon *daemon, Diagnosis *diagnosis)
+{
+    const char *problem = journal_health(daemon).problem, *directory = daemon->layout.audit_dir;
+
+    add_finding(
+        arena, diagnosis, "log", !problem,
+        problem ? arena_printf(arena, "events are being lost: %s", problem)
+                : arena_printf(arena, "events are logged in %s", directory),
+        arena_printf(arena,
+                     "make room for %s, or see to the cause; picketd then logs how many were lost",
+                     directory));
+}
+
 Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon)
 {
     static const enum probe order[] = { PROBE_LSM, PROBE_LANDLOCK, PROBE_NETWORK };
@@ -163,6 +178,7 @@ Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon)
                               : "the cgroup controller is not available",
                     shortfall_describe(SHORTFALL_RESOURCE_LIMITS)->remedy);
     }
+    diagnose_log(arena, daemon, diagnosis);
     uname(&system);
     diagnosis->kernel = arena_strdup(arena, system.release);
     diagnosis->cgroups = arena_strdup(arena, is_hybrid ? "hybrid" : "v2");

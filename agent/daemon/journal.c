@@ -12,6 +12,7 @@ enum { DATA_DIR_MODE = 0755 };
 
 static void say_failure(struct journal *journal, const struct error *err)
 {
+    journal->failure = *err;
     if (!MOVE(journal->is_failing, true))
         daemon_say("events are being counted and not logged: %s", err->text);
 }
@@ -120,6 +121,16 @@ char *journal_append(struct arena *arena, struct daemon *daemon, struct audit_ev
     say_failure(daemon->journal, &err);
     stamp(daemon, event, 0);
     return event_to_json(arena, event);
+}
+
+struct journal_health journal_health(const struct daemon *daemon)
+{
+    const struct journal *journal = daemon->journal;
+
+    if (!journal)
+        return (struct journal_health){ .problem = "the log is closed" };
+    return (struct journal_health){ .problem = journal->is_failing ? journal->failure.text : NULL,
+                                    .unlogged_count = unlogged_total(journal->unlogged) };
 }
 
 static void take_budget(struct daemon *daemon)

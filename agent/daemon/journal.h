@@ -16,6 +16,13 @@ int journal_open(struct daemon *daemon, struct error *err);
  * of the configured size. */
 void journal_tick(struct daemon *daemon);
 
+struct journal_health {
+    const char *problem; /* why the log cannot be written, or NULL; it lasts until the next event */
+    uint64_t unlogged_count; /* lost attempts that no `loss` event tells of yet */
+};
+
+struct journal_health journal_health(const struct daemon *daemon);
+
 void journal_close(struct daemon *daemon);
 
 /* Keeps the bytes that a policy's hash is of beside the log, unless they are there. */

@@ -5,6 +5,7 @@
 #include "audit/budget.h"
 #include "audit/key.h"
 #include "audit/writer.h"
+#include "base/error.h"
 
 enum { JOURNAL_RECENT_POLICIES = 64 };
 
@@ -14,6 +15,7 @@ struct journal {
     struct flusher flusher;
     struct unlogged *unlogged;
     bool is_failing;
+    struct error failure; /* the latest */
 
     struct key key;
     bool has_key, has_anchor;

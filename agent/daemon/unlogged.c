@@ -97,6 +97,15 @@ void unlogged_add_torn_line(struct unlogged *unlogged)
     finish_adding(unlogged);
 }
 
+uint64_t unlogged_total(const struct unlogged *unlogged)
+{
+    uint64_t total = 0;
+
+    for (uint32_t slot = SLOT_NO_OWNER; slot < unlogged->used; slot++)
+        total += unlogged->slots[slot].count;
+    return total;
+}
+
 bool unlogged_next(struct unlogged *unlogged, struct audit_event *out)
 {
     if (unlogged->used == 0)

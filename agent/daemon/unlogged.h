@@ -18,6 +18,9 @@ void unlogged_add(struct unlogged *unlogged, struct ledger *ledger,
                   const struct audit_event *event);
 void unlogged_add_torn_line(struct unlogged *unlogged);
 
+/* The sum of the `log-write` losses that are owed. */
+uint64_t unlogged_total(const struct unlogged *unlogged);
+
 /* The next `loss` event that is owed, or false. */
 bool unlogged_next(struct unlogged *unlogged, struct audit_event *out);
 

@@ -1,4 +1,5 @@
 """The metrics agree with the log, and Prometheus's own tool finds no fault with them."""
+import json
 import os
 import signal
 import socket
@@ -82,3 +83,32 @@ def test_a_picketd_started_on_demand_stays_for_the_metrics(bed):
     bed.installation.config_path.unlink()
     os.kill(bed.installation.pid(), signal.SIGHUP)
     wait_for(lambda: not bed.installation.socket.exists(), "picketd to leave")
+
+
+def log_finding(bed):
+    done = bed.picket.place.run(bed.picket.program, "doctor", "--json")
+    assert done.returncode == 0
+    return next(each for each in json.loads(done.stdout)["findings"] if each["name"] == "log")
+
+
+def test_a_full_disk_shows_while_it_lasts(bed):
+    audit, place = bed.root / "audit", bed.picket.place
+    audit.mkdir(0o700)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "tmpfs", audit], check=True)
+    bed.callback(subprocess.run, ["umount", "--lazy", audit])
+    (audit / "filler").write_bytes(bytes(64 * 1024))
+    bed.start()
+    bed.wait_for_metric("log_up", 1)
+    run = bed.picket.expect({f"read {place.write(place.outside / str(n))}": "EACCES"
+                             for n in range(20)})
+    lost = run.events.where(seq=0).total()
+    assert lost >= 20
+    bed.wait_for_metric("log_unwritten_events", lost)
+    assert (bed.metric("log_up"), bed.metric("events_lost_total")) == (0, 0)
+    finding = log_finding(bed)
+    assert not finding["works"] and "No space left" in finding["detail"] and finding["remedy"]
+
+    (audit / "filler").unlink()
+    bed.wait_for_metric("events_lost_total", lost, reason="log-write")
+    assert (bed.metric("log_up"), bed.metric("log_unwritten_events")) == (1, 0)
+    assert log_finding(bed)["works"]

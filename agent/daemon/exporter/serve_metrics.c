@@ -56,6 +56,8 @@ static void take_standings(struct scribe *scribe, const ExportOrder *order, uint
     scribe->metrics.exporters = exporters;
     scribe->metrics.exporter_count = order->n_standings;
     scribe->metrics.sandboxes = order->sandboxes;
+    scribe->metrics.is_log_failing = order->is_log_failing;
+    scribe->metrics.unlogged_count = order->unlogged_count;
     scribe->metrics.last_seq = next_seq ? next_seq - 1 : 0;
 }
 
