@@ -5,6 +5,7 @@
 
 struct gaps {
     bool has_dropped_oldest;
+    uint64_t dropped_until_ns;            /* 0 if the reading began at the first record */
     uint64_t damaged_count, missed_count; /* as in audit/reader.h */
     uint64_t unowned_loss_count;          /* of losses that this user is not shown */
 };

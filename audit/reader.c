@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "audit/segment.h"
+#include "audit/skim.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
@@ -40,6 +41,19 @@ static bool is_intact(const char *line, size_t length)
     return text_starts_with(line, "{\"v\":") && strlen(line) == length && line[length - 1] == '}';
 }
 
+static void note_start(struct reader *reader, const char *line)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct audit_event event;
+    struct error unheard;
+
+    reader->has_read_time = reader->segment == 1;
+    if (reader->has_read_time || skim_event(&arena, line, &event, &unheard) < 0)
+        return;
+    reader->has_read_time = true;
+    reader->dropped_until_ns = event.time_ns;
+}
+
 /* Returns the number of bytes in whole lines. */
 static size_t visit_lines(struct reader *reader, char *bytes, size_t size, reader_visitor *visit,
                           void *context)
@@ -50,10 +64,13 @@ static size_t visit_lines(struct reader *reader, char *bytes, size_t size, reade
          used = (size_t)(end + 1 - bytes)) {
         *end = '\0';
         reader->next_seq += reader->next_seq > 0;
-        if (is_intact(bytes + used, (size_t)(end - bytes) - used))
-            visit(context, bytes + used);
-        else
+        if (!is_intact(bytes + used, (size_t)(end - bytes) - used)) {
             reader->damaged_count++;
+            continue;
+        }
+        if (!reader->has_read_time)
+            note_start(reader, bytes + used);
+        visit(context, bytes + used);
     }
     return used;
 }

@@ -17,6 +17,8 @@ struct reader {
     uint64_t first_segment; /* the oldest when reading began */
     uint64_t next_seq;      /* by counting lines; 0 if unknown */
     uint64_t missed_count;  /* lines after the first that were removed before they were reached */
+    bool has_read_time;
+    uint64_t dropped_until_ns; /* the first line's time, unless it is in the log's first segment */
 };
 
 /* `line` has no newline, and lasts for the call. */

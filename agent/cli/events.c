@@ -8,9 +8,11 @@
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
 #include "agent/cli/selection.h"
+#include "audit/event_fields.h"
 #include "audit/sentence.h"
 #include "audit/skim.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/scope.h"
 
@@ -76,12 +78,27 @@ static uint64_t news_in(uint64_t total, uint64_t *said)
     return total > before ? total - before : 0;
 }
 
+static void say_dropped(struct listing *listing)
+{
+    const uint64_t until_ns = listing->feed.gaps.dropped_until_ns;
+    const time_t seconds = (time_t)(until_ns / CLOCK_NS_PER_S);
+    char when[FILTER_SECOND_SIZE];
+    struct tm parts;
+
+    if (until_ns == 0 || listing->filter->since_ns > until_ns ||
+        MOVE(listing->said.dropped_until_ns, until_ns) != 0)
+        return;
+    strftime(when, sizeof(when), EVENT_TIME_FORMAT, gmtime_r(&seconds, &parts));
+    fprintf(stderr, PRINT_PREFIX "the log starts at %sZ; older records were dropped\n", when);
+}
+
 static void say_gaps(void *context)
 {
     struct listing *listing = context;
     const struct gaps *gaps = &listing->feed.gaps;
 
     fflush(stdout);
+    say_dropped(listing);
     say("Picket lost", MOVE(listing->hidden_loss_count, 0), "event",
         " that may have matched; see `picket events --kind loss`");
     listing->has_faults |=

@@ -23,6 +23,7 @@ static int catch_up(struct feed *feed, struct reader *reader, bool shows_progres
         }
     }
     feed->gaps.has_dropped_oldest |= reader->first_segment > 1;
+    feed->gaps.dropped_until_ns = reader->dropped_until_ns;
     feed->gaps.damaged_count = reader->damaged_count;
     feed->gaps.missed_count = reader->missed_count;
     return 0;

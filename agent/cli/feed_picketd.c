@@ -23,6 +23,7 @@ static void take_status(struct inquiry *inquiry, const HistoryStatus *status)
     struct gaps *gaps = &inquiry->feed->gaps;
 
     gaps->has_dropped_oldest |= status->has_dropped_oldest;
+    gaps->dropped_until_ns = gaps->dropped_until_ns ?: status->dropped_until_ns;
     gaps->unowned_loss_count = status->unowned_loss_count;
     gaps->damaged_count = status->damaged_count;
     gaps->missed_count = status->missed_count;

@@ -69,6 +69,8 @@ static void send_status(struct history *history)
     }
     now->is_caught_up |= reader->is_done;
     now->has_dropped_oldest |= reader->segment > 0 && reader->first_segment > 1;
+    if (history->query->after_seq == 0)
+        now->dropped_until_ns = reader->dropped_until_ns;
     now->damaged_count = reader->damaged_count;
     now->missed_count = reader->missed_count;
     if (!sent ||

@@ -97,6 +97,25 @@ def test_a_filter_says_what_may_have_been_lost(own, log):
     assert events(own, "--sandbox", "other").stderr == events(own, "--kind", "loss").stderr == ""
 
 
+@anyone
+@pytest.mark.host_only
+def test_it_says_that_older_records_were_dropped(own, own_installation, log):
+    log.add(sandbox_name="hide")
+    oldest = log.segment
+    log.rotate()
+    log.add(at=60, owner=1)
+    log.add(at=120)
+    if own.place.user.uid != 0:
+        own_installation.start()
+    assert events(own).stderr == ""
+    oldest.unlink()
+    said = "picket: the log starts at 2025-03-01T09:31:00Z; older records were dropped\n"
+    for options, expected in {"": said, "--json": said, "--since 2025-03-01T09:30:59Z": said,
+                              "--since 2025-03-01T09:31:01Z": ""}.items():
+        done = events(own, "--sandbox", "hide", *options.split())
+        assert (options, done.returncode, done.stdout, done.stderr) == (options, 0, "", expected)
+
+
 def test_following_the_files(own, log):
     follower = Follower(own, "--json")
     follower.wait_until_asleep()
