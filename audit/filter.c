@@ -124,6 +124,23 @@ static char *late_slot(struct filter *filter, const char *id)
     return filter->late[spread_text(SPREAD_START, id) % FILTER_LATE_SLOTS];
 }
 
+/* A name, or the start of an id, may also be that of a sandbox whose every event was lost. */
+static bool is_sole_choice(const struct filter *filter, const struct audit_event *event)
+{
+    return filter->sandboxes.count == 1 && event->sandbox &&
+           strcmp(filter->sandboxes.items[0], event->sandbox) == 0;
+}
+
+static bool is_start(const struct audit_event *event)
+{
+    return event->kind == EVENT_LIFECYCLE && event->op && strcmp(event->op, "start") == 0;
+}
+
+bool filter_clears_losses(const struct filter *filter, const struct audit_event *event)
+{
+    return is_start(event) && is_sole_choice(filter, event);
+}
+
 /* A loss is logged after the events that it counts, and does not say how long after. */
 static bool may_have_lost(struct filter *filter, const struct audit_event *loss, bool is_late)
 {
@@ -134,6 +151,8 @@ static bool may_have_lost(struct filter *filter, const struct audit_event *loss,
                                             : UINT32_MAX;
 
     if (loss->time_ns < filter->since_ns || (filter->verdicts && !(filter->verdicts & verdicts)))
+        return false;
+    if (filter->has_owner && loss->has_owner && loss->owner != filter->owner)
         return false;
     if (is_kernels && filter->kinds && !(filter->kinds & ~(BIT(EVENT_LIFECYCLE) | BIT(EVENT_LOSS))))
         return false;
@@ -150,6 +169,10 @@ enum filter_outcome filter_judge(struct filter *filter, const struct audit_event
     const bool is_ours = is_named(&filter->sandboxes, event->sandbox, event->sandbox_name) &&
                          is_named(&filter->containers, event->container.id, event->container.name);
 
+    if (event->has_owner && is_sole_choice(filter, event)) {
+        filter->has_owner = true;
+        filter->owner = event->owner;
+    }
     if (is_ours && !is_late && event->time_ns >= filter->since_ns &&
         (!filter->kinds || (filter->kinds & BIT(event->kind))) &&
         (!filter->verdicts || (filter->verdicts & BIT(event->verdict))))
@@ -159,7 +182,7 @@ enum filter_outcome filter_judge(struct filter *filter, const struct audit_event
     if (event->kind != EVENT_LIFECYCLE)
         return FILTER_OUT;
     filter->has_late |= is_late;
-    if (is_late && event->sandbox && event->op && strcmp(event->op, "start") == 0)
+    if (is_late && event->sandbox && is_start(event))
         snprintf(late_slot(filter, event->sandbox), FILTER_ID_SIZE, "%s", event->sandbox);
     return is_ours && !is_late && event->sandbox ? FILTER_CONTEXT : FILTER_OUT;
 }

@@ -19,6 +19,10 @@ struct filter {
     /* Some of the sandboxes that started too late for their losses to matter. */
     char late[FILTER_LATE_SLOTS][FILTER_ID_SIZE];
     bool has_late;
+
+    /* Of the one sandbox that is chosen by its whole id, once that has been seen. */
+    bool has_owner;
+    uint32_t owner;
 };
 
 enum filter_outcome {
@@ -41,3 +45,6 @@ bool filter_is_empty(const struct filter *filter);
 bool filter_may_concern(const struct filter *filter, const char *line);
 
 enum filter_outcome filter_judge(struct filter *filter, const struct audit_event *event);
+
+/* Whether the event shows that no FILTER_LOSS before it mattered after all. */
+bool filter_clears_losses(const struct filter *filter, const struct audit_event *event);

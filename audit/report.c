@@ -42,6 +42,8 @@ void report_add(struct report *report, const char *line)
 
     const enum filter_outcome outcome = filter_judge(report->filter, &event);
 
+    if (filter_clears_losses(report->filter, &event))
+        tally_release(&report->losses);
     if (outcome == FILTER_OUT)
         return;
     if (event.kind == EVENT_LOSS)

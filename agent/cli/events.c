@@ -57,6 +57,8 @@ static void take_line(void *context, const char *line)
 
     const enum filter_outcome outcome = filter_judge(listing->filter, &event);
 
+    if (filter_clears_losses(listing->filter, &event))
+        listing->hidden_loss_count = 0;
     if (outcome == FILTER_MATCH)
         print_event(listing, line, &event);
     else if (outcome == FILTER_LOSS)

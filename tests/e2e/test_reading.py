@@ -97,6 +97,23 @@ def test_a_filter_says_what_may_have_been_lost(own, log):
     assert events(own, "--sandbox", "other").stderr == events(own, "--kind", "loss").stderr == ""
 
 
+@pytest.mark.host_only
+def test_a_whole_id_rules_out_losses_that_a_name_cannot(own, log):
+    def lose(count, owner):
+        log.note("loss", reason="log-write", sandbox=None, count=count, owner=owner)
+
+    lose(1, 4242)
+    lose(2, 1)
+    log.note("lifecycle", "start", sandbox_name="x")
+    lose(4, 1)
+    lose(8, 4242)
+    lose(16, None)
+    for word, count in {"aaaa00000001": 24, "aaaa": 31, "x": 31, "aaaa00000001,x": 31}.items():
+        assert f"lost {count} events" in events(own, "--sandbox", word).stderr, word
+        page = own.place.run(own.program, "audit", "report", "-o", "-", "--sandbox", word).stdout
+        assert re.search(rf'"losses":[^\]]*\b{count}\b', page), word
+
+
 @anyone
 @pytest.mark.host_only
 def test_it_says_that_older_records_were_dropped(own, own_installation, log):
