@@ -18,6 +18,7 @@
 #include "config/url.h"
 #include "policy/origin.h"
 #include "policy/quantity.h"
+#include "sandbox/layout.h"
 #include "sandbox/record.h"
 
 enum { MAX_FILE_MIB = 1 };
@@ -105,14 +106,14 @@ static int read_file(struct arena *arena, const char *path, struct config_draft 
     return error_result(err);
 }
 
-int config_load_with_exports(struct arena *arena, const char *config_dir, HostConfig **out,
-                             Exports **out_exports, struct error *err)
+static int load(struct arena *arena, const char *config_dir, const struct layout *layout,
+                HostConfig **out, Exports **out_exports, struct error *err)
 {
     const char *path = path_join(arena, config_dir, CONFIG_FILE_NAME);
     struct config_draft draft = { .directory = arena_strdup(arena, config_dir),
                                   .config = RECORD_NEW(arena, HostConfig, host_config),
                                   .exports = RECORD_NEW(arena, Exports, exports),
-                                  .reads_secrets = out_exports };
+                                  .layout = layout };
     struct stat st;
 
     /* A link that leads nowhere is a mistake, and not a missing file. */
@@ -126,5 +127,11 @@ int config_load_with_exports(struct arena *arena, const char *config_dir, HostCo
 
 int config_load(struct arena *arena, const char *config_dir, HostConfig **out, struct error *err)
 {
-    return config_load_with_exports(arena, config_dir, out, NULL, err);
+    return load(arena, config_dir, NULL, out, NULL, err);
+}
+
+int config_load_with_exports(struct arena *arena, const struct layout *layout, HostConfig **out,
+                             Exports **out_exports, struct error *err)
+{
+    return load(arena, layout->config_dir, layout, out, out_exports, err);
 }

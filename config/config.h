@@ -5,12 +5,14 @@
 
 struct arena;
 struct error;
+struct layout;
 
 #define CONFIG_FILE_NAME "config.yaml"
 
 /* A missing file is an empty configuration. Messages start "file:line:column: ". */
 int config_load(struct arena *arena, const char *config_dir, HostConfig **out, struct error *err);
 
-/* The same, and it reads the tokens and keys that exporters name, which may be root's alone. */
-int config_load_with_exports(struct arena *arena, const char *config_dir, HostConfig **out,
+/* The same, and it reads the tokens and keys that exporters name, which may be root's alone.
+ * It uses the layout's three directories. */
+int config_load_with_exports(struct arena *arena, const struct layout *layout, HostConfig **out,
                              Exports **out_exports, struct error *err);

@@ -1,7 +1,5 @@
 /* config/draft.h: the configuration while it is being read, which is every key's context. */
 #pragma once
-#include <stdbool.h>
-
 #include "sandbox/config.pb-c.h"
 #include "sandbox/export.pb-c.h"
 
@@ -9,6 +7,6 @@ struct config_draft {
     const char *directory;
     HostConfig *config;
     Exports *exports;
-    bool reads_secrets;
+    const struct layout *layout; /* NULL unless the files that exporters name are looked at */
     size_t policy_bytes;
 };

@@ -8,6 +8,7 @@
 #include "base/scope.h"
 #include "config/draft.h"
 #include "config/exporter_types.h"
+#include "config/own_files.h"
 #include "config/secrets.h"
 #include "policy/origin.h"
 #include "sandbox/record.h"
@@ -66,6 +67,11 @@ static int read_path(const struct schema_field *field, struct error *err)
                            "%s names a file, with no ~; write it as /var/log/picket.jsonl",
                            field->name);
     exporter_of(field)->path = path_join(field->arena, draft->directory, text);
+    if (draft->layout && own_files_include(draft->layout, exporter_of(field)->path))
+        return origin_fail(&field->value->origin, err,
+                           "%s names one of Picket's own files; choose another, such as "
+                           "/var/log/picket.jsonl",
+                           field->name);
     return 0;
 }
 
@@ -139,6 +145,23 @@ static int check_name(const Exports *exports, const struct policy_origin *origin
     return 0;
 }
 
+/* The usual message would quote the key, which may be a piece of a secret value. */
+static int check_key(const struct document_entry *pair, struct error *err)
+{
+    const struct schema_key *known = keys_of_entry;
+
+    if (strpbrk(pair->key->text, ":= "))
+        return origin_fail(&pair->key->origin, err,
+                           "write 'key: value', with a space after the colon, and put a URL in "
+                           "quotes");
+    while (known->name && strcmp(known->name, pair->key->text) != 0)
+        known++;
+    if (!known->name && pair->value->kind == DOCUMENT_NULL)
+        return origin_fail(&pair->key->origin, err,
+                           "this is no key, and has no value; a URL with a comma needs quotes");
+    return 0;
+}
+
 static int read_entry(const struct schema_field *entry, struct error *err)
 {
     Exports *exports = ((struct config_draft *)entry->context)->exports;
@@ -153,12 +176,9 @@ static int read_entry(const struct schema_field *entry, struct error *err)
         return origin_fail(
             &map->origin, err,
             "an entry of exporters must be a map; write - {type: webhook, url: URL}");
-    /* The usual message would quote the key, and with it a value that may be a secret. */
     for (size_t i = 0; i < map->count; i++)
-        if (strpbrk(map->entries[i].key->text, ":= "))
-            return origin_fail(&map->entries[i].key->origin, err,
-                               "write 'key: value', with a space after the colon, and put a URL in "
-                               "quotes");
+        if (check_key(&map->entries[i], err) < 0)
+            return error_result(err);
     exporter->facility = FACILITY_AUTHPRIV;
     ARENA_APPEND(entry->arena, exports->exporters, exports->n_exporters, exporter);
     if (schema_read_entry(entry, keys_of_entry, err) < 0 ||

@@ -4,11 +4,13 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "config/draft.h"
 #include "config/trust.h"
 #include "policy/origin.h"
@@ -72,6 +74,26 @@ static int take_pem(char **out, char *text, const char *label, struct error *err
     return 0;
 }
 
+static void warn_if_exposed(const struct schema_field *field, const char *path)
+{
+    Exports *exports = ((struct config_draft *)field->context)->exports;
+    struct stat st;
+
+    if (field->slot == SECRET_AUTHORITIES || field->slot == SECRET_CERTIFICATE ||
+        stat(path, &st) < 0 || !(st.st_mode & (S_IRGRP | S_IROTH)))
+        return;
+
+    const char *shown = text_for_terminal(field->arena, path);
+    char *warning = arena_printf(
+        field->arena, "users other than root can read the secret in %s; run `chmod 600 %s`", shown,
+        shown);
+
+    for (size_t i = 0; i < exports->n_warnings; i++)
+        if (strcmp(exports->warnings[i], warning) == 0)
+            return;
+    ARENA_APPEND(field->arena, exports->warnings, exports->n_warnings, warning);
+}
+
 static int read_file(const struct schema_field *field, const char *path, Exporter *exporter,
                      struct error *err)
 {
@@ -90,6 +112,7 @@ static int read_file(const struct schema_field *field, const char *path, Exporte
                          MAX_FILE_KIB);
     if (result < 0)
         return error_set(err, -result, "cannot read %s: %s", path, strerror(-result));
+    warn_if_exposed(field, path);
     switch ((enum secret)field->slot) {
     case SECRET_TOKEN:
         return take_token(exporter, text, err);
@@ -110,7 +133,7 @@ int secrets_read(const struct schema_field *field, Exporter *exporter, struct er
 
     if (schema_expect_text(field, err) < 0)
         return error_result(err);
-    if (!draft->reads_secrets ||
+    if (!draft->layout ||
         read_file(field, path_join(field->arena, draft->directory, field->value->text), exporter,
                   err) == 0)
         return 0;

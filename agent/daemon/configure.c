@@ -48,6 +48,8 @@ static int ask(struct daemon *daemon, struct error *err)
         return 0;
     }
     job.directory = (char *)daemon->layout.config_dir;
+    job.data_dir = (char *)daemon->layout.data_dir;
+    job.run_dir = (char *)daemon->layout.run_dir;
     if (child_ask(&daemon->config_reader, daemon->image_fds[IMAGE_CONFIG], &job.base, NULL, 0,
                   err) == 0)
         return -EAGAIN;
@@ -71,6 +73,8 @@ static int take_answer(struct daemon *daemon, bool is_overdue, struct error *err
                          path_of(&arena, daemon), PATIENCE_S);
     if (!answer->config || !answer->exports)
         return error_set(err, EINVAL, "%s", answer->failure);
+    for (size_t i = 0; i < answer->exports->n_warnings; i++)
+        daemon_say("%s", answer->exports->warnings[i]);
     put_in_force(daemon, &arena, answer->config, answer->exports);
     return 0;
 }

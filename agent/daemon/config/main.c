@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "protocol/configure.pb-c.h"
 #include "sandbox/identity.h"
+#include "sandbox/layout.h"
 
 int main(void)
 {
@@ -24,9 +25,14 @@ int main(void)
     close_range(CHILD_FD + 1, ~0U, 0);
     if (channel_receive_as(&channel, &arena, &config_job__descriptor, &job, &err) < 0)
         return EXIT_FAILURE;
+
+    const ConfigJob *asked = (ConfigJob *)job;
+    const struct layout layout = { .config_dir = asked->directory,
+                                   .data_dir = asked->data_dir,
+                                   .run_dir = asked->run_dir };
+
     if (identity_become(&root, 0, &err) == 0 &&
-        config_load_with_exports(&arena, ((ConfigJob *)job)->directory, &answer.config,
-                                 &answer.exports, &err) == 0 &&
+        config_load_with_exports(&arena, &layout, &answer.config, &answer.exports, &err) == 0 &&
         channel_send_any(channel.fd, &answer.base, NULL, 0, &err) == 0)
         return EXIT_SUCCESS;
     answer.config = NULL;

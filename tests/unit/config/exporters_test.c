@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "config/config.h"
+#include "sandbox/layout.h"
 #include "tests/unit/policy/named_rows.h"
 
 #define ONE(keys) "exporters: [{" keys "}]"
@@ -30,6 +31,16 @@ static const struct row {
     { "a URL for an entry", "exporters: ['https://a/s3cret']", .expected = "...must be a map..." },
     { "a URL for a key", "https://a/s3cret: 1", .expected = "...:1:1: unknown key..." },
     { "no space", ONE("type: otlp, token:s3cret"), .expected = "...space after the colon..." },
+    { "a comma in a bare URL", ONE("type: webhook, url: http://a/x?a=1,s3cret"),
+      .expected = "...a URL with a comma needs quotes" },
+    { "the configuration as a file", ONE("type: file, path: ./config.yaml"),
+      .expected = "...own files..." },
+    { "a file in the log", ONE("type: file, path: /made-up/x/..//data/audit/a"),
+      .expected = "...own files..." },
+    { "the ledger as a file", ONE("type: file, path: /made-up/run/ledger"),
+      .expected = "...own files..." },
+    { "a file beside the log", ONE("type: file, path: /made-up/data/audit.jsonl"),
+      .expected = "[file-..." },
     { "no URL", ONE("type: webhook"), .expected = "...needs 'url'..." },
     { "no token", ONE("type: splunk, url: 'https://s'"), .expected = "...needs 'token_file'..." },
     { "another type's key", HOOK("http://a", ", path: /a"), .expected = "...takes no 'path'..." },
@@ -71,13 +82,16 @@ static void check_row(void **state)
 {
     const struct row *row = *state;
     SCOPED(arena_release) struct arena arena = { 0 };
+    const struct layout layout = { .config_dir = directory,
+                                   .data_dir = "/made-up/data",
+                                   .run_dir = "/made-up/run" };
     HostConfig *config = NULL;
     Exports *exports = NULL;
     struct error err = { 0 };
 
     put(CONFIG_FILE_NAME, row->text);
     put("f", row->file ?: "");
-    config_load_with_exports(&arena, directory, &config, &exports, &err);
+    config_load_with_exports(&arena, &layout, &config, &exports, &err);
 
     const char *text = exports ? exports->metrics : err.text;
 
