@@ -107,20 +107,13 @@ def test_signals_reach_the_command(picket):
     """The signal is the command's, and must not end picket in its place."""
     names = ["INT", "TERM", "HUP", "QUIT", "USR1", "USR2"]
     traps = "".join(f"trap 'echo {name}' {name}; " for name in names)
-    sandbox = picket.start("sh", "-c", traps + "echo ready; until read -r _; do :; done; exit 9",
-                           preexec_fn=default_signals)
+    sandbox = picket.start("sh", "-c", traps + "echo ready; until read -r _; do :; done; exit 9")
     assert sandbox.line() == "ready"
     for name in names:
         sandbox.process.send_signal(signal.Signals[f"SIG{name}"])
         assert sandbox.line() == name
     sandbox.process.stdin.write("done\n")
     assert sandbox.finish().status == 9
-
-
-def default_signals():
-    """The suite itself may have been started in the background, or by nohup."""
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
 
 
 @ANY_ENGINE
