@@ -35,12 +35,13 @@ BPF_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard bpf/*.bpf.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 	$(patsubst %.proto,$(BUILD)/gen/%.pb-c.o,$(wildcard $(1:%=%/*.proto)))
 
-POLICY := policy policy/load policy/automaton policy/compile
+POLICY := policy $(addprefix policy/,load automaton compile screen diff)
 
 # The programs that picketd carries within it.
 CARRIED := init compiler resolver config docker exporter hook
 
-COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc
+# What few starts need is static, since loading a shared library would delay them all.
+COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc -l:libpcre2-8.a -l:libidn2.a -l:libunistring.a
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 
@@ -52,7 +53,7 @@ RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 all: $(BUILD)/picket $(BUILD)/picketd ## Build picket and picketd (the default)
 
 # Only `audit verify` needs libsodium, and loading it as a shared library would delay every start.
-$(BUILD)/picket: $(call objects,agent/cli audit $(POLICY) protocol sandbox base)
+$(BUILD)/picket: $(call objects,agent/cli agent/cli/learn audit $(POLICY) protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS) -l:libsodium.a
 
 # Without the policy loader and libyaml: root never parses a policy.
@@ -103,6 +104,7 @@ $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
 # Files that EMBED() reads.
 every_build_of = $(foreach kind,obj unit/obj fuzz/obj,$(BUILD)/$(kind)/$(1))
 $(call every_build_of,policy/load/preset.o): $(wildcard policy/presets/*.yaml)
+$(call every_build_of,agent/cli/policy_schema.o): $(wildcard policy/*.json)
 $(call every_build_of,audit/report_page.o): $(wildcard audit/report/*)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
 $(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,$(CARRIED))

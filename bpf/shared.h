@@ -32,11 +32,16 @@ enum table_right {
     TABLE_RIGHTS,
 };
 #define TABLE_BIT(right) (1U << (right))
+/* In audit mode: the rights that are let through all the same, and `tree` for those rights. */
+#define TABLE_SPARED(bits) ((bits) << 8)
+#define TABLE_SPARED_TREE_SHIFT 14
+#define TABLE_SPARED_TREES (1U << 17)
+#define TABLE_SPARED_TREE(rights) ((rights) >> TABLE_SPARED_TREE_SHIFT & (TABLE_SPARED_TREES - 1))
 #define TABLE_FINAL (1U << 31) /* no further byte changes the state */
 
 /* What holds if the key ends in this state. */
 struct table_verdict {
-    __u32 rights;             /* TABLE_BIT()s and TABLE_FINAL */
+    __u32 rights;             /* TABLE_BIT()s, and the three after that */
     __u32 tree;               /* equal for two directories just when READ, WRITE and SYMLINK are
                                  equal for everything beneath them */
     __u32 rule[TABLE_RIGHTS]; /* the label of the rule that granted or refused; 0 for none */

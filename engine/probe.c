@@ -120,8 +120,8 @@ static int run_trial(struct engine *engine, const CgroupHome *home, const struct
     const struct rule *culprit;
     uint64_t reported = 0;
 
-    if (automaton_build(&arena, &(struct rule_layer){ &no_network, 1, false }, 1, &nothing,
-                        &culprit, err) < 0 ||
+    if (automaton_build(&arena, &(struct rule_layer){ .rules = &no_network, .count = 1 }, 1,
+                        &nothing, &culprit, err) < 0 ||
         cgroup_create(home, PROBE_CGROUP, NULL, &cgroup, err) < 0 ||
         engine_confine(engine,
                        &(struct engine_request){ cgroup.id, trial->flags, nothing.table, &listener,

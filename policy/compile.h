@@ -37,12 +37,6 @@ struct compile_label {
     struct policy_origin origin;
 };
 
-struct compile_note {
-    struct policy_origin origin;
-    const char *text;
-    bool is_warning; /* worth saying on every run, and not only in `policy check` */
-};
-
 struct compile_shortfall {
     enum shortfall_kind kind;
     const struct compile_label *label; /* the rule that is weaker; NULL if it is no one rule */
@@ -57,7 +51,7 @@ struct compiled_policy {
     struct table table;
     struct compile_label *labels;
     size_t label_count;
-    struct compile_note *notes;
+    struct policy_note *notes;
     size_t note_count;
     struct policy_words environment; /* what the policy lets in or sets */
     struct name_rules names;
@@ -87,7 +81,7 @@ bool policy_is_private(const struct compiled_policy *compiled, const char *path)
 struct compile_gaps {
     struct compile_shortfall *shortfalls;
     size_t shortfall_count;
-    struct compile_note *notes;
+    struct policy_note *notes;
     size_t note_count;
 };
 struct compile_gaps policy_landlock_gaps(struct arena *arena, int root_fd,

@@ -67,6 +67,8 @@ struct policy_resources {
 
 enum policy_engine { POLICY_ENGINE_AUTO, POLICY_ENGINE_LSM, POLICY_ENGINE_LANDLOCK };
 
+enum policy_mode { POLICY_MODE_UNSET, POLICY_MODE_ENFORCE, POLICY_MODE_AUDIT };
+
 /* In the order of their strength. */
 enum policy_provider { POLICY_PROVIDER_ANY, POLICY_PROVIDER_LOCAL, POLICY_PROVIDER_DOCKER };
 
@@ -89,9 +91,16 @@ struct policy_source {
     size_t size;
 };
 
+struct policy_note {
+    struct policy_origin origin;
+    const char *text;
+    bool is_warning; /* worth saying on every run, and not only in `policy check` */
+};
+
 struct policy {
     const char *name; /* `name`; else the first file's name less its ending; else "default" */
     bool has_base;
+    enum policy_mode mode;
     enum policy_engine engine;
     enum policy_provider provider;
     const char *image; /* or NULL */
@@ -113,6 +122,12 @@ struct policy {
 
     unsigned audit_allowed;
     struct policy_paths audit_paths, audit_quiet; /* a bare entry can be no path */
+
+    struct screen *screen;      /* see screen.h; NULL if there are no `rules` */
+    struct policy_tests *tests; /* see expectation.h; NULL if there are none */
+
+    struct policy_note *notes;
+    size_t note_count;
 
     struct policy_source *sources; /* in the order read; the first is the one asked for */
     size_t source_count;

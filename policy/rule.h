@@ -14,7 +14,8 @@
  *             NO_WRITE rule matches, counting only the pattern's components before any `**`
  *   net     = a NET_ALLOW applies and no NET_DENY does
  *
- * A key has the rights that every layer gives it. */
+ * A key has the rights that every layer gives it. If the first layer is audited, the key is also
+ * spared the rights that all the others give it. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,6 +53,7 @@ struct rule_layer {
     struct rule *rules;
     size_t count;
     bool exec_listed; /* the policy has exec.allow */
+    bool is_audited;
 };
 
 /* What a rule turned out to do within its layer, for some key. */

@@ -24,6 +24,12 @@ static const struct command {
       command_run, "Run one command in a fresh sandbox",
       "Exits with the command's status, or 128+N for signal N, 124 for a timeout,\n"
       "125 if Picket failed, 126 if the command was denied, 127 if it was not found." },
+    { "init", "", OPTIONS_INIT, 0, 0, STATUS_USAGE, command_init,
+      "Look at a project, and write a first policy for it", "Exits 0 if it was written, else 1." },
+    { "reload", " -p FILE SANDBOX", OPTIONS_RELOAD, 1, 1, STATUS_USAGE, command_reload,
+      "Replace a live sandbox's policy",
+      "SANDBOX is its name or id, or its container's. Exits 0 if the new policy is in force,\nand "
+      "1 if the old one still is." },
     { "attach", " -p FILE CONTAINER", OPTIONS_ATTACH, 0, 1, STATUS_USAGE, command_attach,
       "Put a running container, unit or cgroup under a policy",
       "It needs root, and lasts until the target ends or is detached. `picket events` has\nits "
@@ -54,12 +60,27 @@ static const struct command {
     { "policy explain", " OP TARGET", OPTIONS_EXPLAIN, 2, 2, STATUS_USAGE, command_policy_explain,
       "Say whether a policy allows an action, and by which rule",
       "OP is read, write, exec or connect. Exits 0 for allow, 1 for deny, 2 for an error." },
+    { "policy presets", " [NAME]", OPTIONS_PRESETS, 0, 1, STATUS_USAGE, command_policy_presets,
+      "List the presets, or print one", "A policy takes one in with `extends: preset:NAME`." },
+    { "policy learn", " -- COMMAND [ARGUMENT...]", OPTIONS_LEARN, 0, SIZE_MAX, STATUS_PICKET_FAILED,
+      command_policy_learn, "Run a trusted command, and write the policy that it needed",
+      "The command is NOT confined. Exits with its status, as `run` does." },
+    { "policy test", " FILE", OPTIONS_EXPECT, 1, 1, STATUS_USAGE, command_policy_test,
+      "Run the expectations under a policy's `tests`",
+      "Exits 0 if all hold, 1 if one does not, 2 for an error." },
+    { "policy diff", " OLD NEW", OPTIONS_DIFF, 2, 2, STATUS_USAGE, command_policy_diff,
+      "Say what a new policy opens and closes",
+      "Exits 0 if it opens nothing, 1 if it opens anything, 2 for an error." },
+    { "policy eval", " -p FILE", OPTIONS_EVAL, 0, 0, STATUS_USAGE, command_policy_eval,
+      "Judge requests by a policy's `rules`",
+      "Reads one JSON context a line, and prints one decision a line." },
+    { "policy schema", "", OPTIONS_SCHEMA, 0, 0, STATUS_USAGE, command_policy_schema,
+      "Print the JSON Schema of a policy file", "Editors use it to complete and check a policy." },
 };
 
 static const char *const unbuilt[] = {
-    "policy eval", "policy learn", "policy test", "policy diff", "policy export", "mcp",
-    "create",      "exec",         "cp",          "ls",          "inspect",       "port",
-    "stop",        "start",        "rm",          "snapshot",    "reload",
+    "policy export", "mcp",  "create", "exec",  "cp", "ls",
+    "inspect",       "port", "stop",   "start", "rm", "snapshot",
 };
 
 static void print_overview(FILE *out)

@@ -14,9 +14,10 @@
 #include "policy/quantity.h"
 
 enum {
-    WITH_POLICY = OPTIONS_RUN | OPTIONS_CHECK | OPTIONS_EXPLAIN,
-    CONFINING = OPTIONS_RUN | OPTIONS_ATTACH,
-    WITH_GRANTS = WITH_POLICY | OPTIONS_ATTACH,
+    RUNNING = OPTIONS_RUN | OPTIONS_LEARN,
+    WITH_POLICY = RUNNING | OPTIONS_CHECK | OPTIONS_EXPLAIN | OPTIONS_EXPECT | OPTIONS_DIFF,
+    CONFINING = RUNNING | OPTIONS_ATTACH,
+    WITH_GRANTS = OPTIONS_RUN | OPTIONS_CHECK | OPTIONS_EXPLAIN | OPTIONS_ATTACH | OPTIONS_RELOAD,
     WITH_TARGET = OPTIONS_ATTACH | OPTIONS_DETACH,
     FILTERING = OPTIONS_EVENTS | OPTIONS_REPORT,
     EVERYWHERE = -1,
@@ -32,7 +33,7 @@ enum option_type {
     OPTION_PROVIDER,
     OPTION_IMAGE,
     OPTION_DURATION,
-    OPTION_UNBUILT,
+    OPTION_MODE,
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -48,9 +49,19 @@ static const struct option_row {
       "the policy (default: the empty one)" },
     { "-p", "FILE", OPTIONS_ATTACH, OPTION_TEXT, AT(policy),
       "the policy, such as preset:container" },
+    { "-p", "FILE", OPTIONS_EVAL | OPTIONS_RELOAD, OPTION_TEXT, AT(policy), "the policy" },
+    { "-p", "FILE", OPTIONS_LEARN, OPTION_TEXT, AT(policy), "a policy to start from" },
+    { "-o", "FILE", OPTIONS_LEARN, OPTION_TEXT, AT(output),
+      "the policy to write (default: stdout)" },
+    { "-o", "FILE", OPTIONS_INIT, OPTION_TEXT, AT(output),
+      "the policy to write, or - for stdout (default: picket.yaml)" },
+    { "--force", NULL, OPTIONS_LEARN | OPTIONS_INIT, OPTION_FLAG, AT(force),
+      "replace that file if it exists" },
+    { "--from", "FILE", OPTIONS_LEARN, OPTION_TEXT, AT(from),
+      "learn from recorded events, and run nothing; - is stdin" },
     { "--unit", "NAME", WITH_TARGET, OPTION_TEXT, AT(unit), "the target is a systemd unit" },
     { "--cgroup", "PATH", WITH_TARGET, OPTION_TEXT, AT(cgroup), "the target is a cgroup" },
-    { "--workspace", "DIR", WITH_GRANTS, OPTION_TEXT, AT(workspace),
+    { "--workspace", "DIR", WITH_POLICY | OPTIONS_ATTACH | OPTIONS_INIT, OPTION_TEXT, AT(workspace),
       "the workspace (default: the current directory)" },
     { "--allow-read", "PATH", WITH_GRANTS, OPTION_LIST, AT(allow_read),
       "also allow reading PATH; may be repeated" },
@@ -61,20 +72,24 @@ static const struct option_row {
     { "--user", "USER", WITH_POLICY, OPTION_TEXT, AT(user),
       "act as a name, uid or uid:gid; needs root" },
     { "--name", "NAME", CONFINING, OPTION_NAME, AT(name), "the sandbox's name in events" },
-    { "--provider", "KIND", OPTIONS_RUN, OPTION_PROVIDER, AT(provider), "local or docker" },
-    { "--image", "IMAGE", OPTIONS_RUN, OPTION_IMAGE, AT(image), "the docker provider's image" },
+    { "--provider", "KIND", RUNNING, OPTION_PROVIDER, AT(provider), "local or docker" },
+    { "--image", "IMAGE", RUNNING, OPTION_IMAGE, AT(image), "the docker provider's image" },
     { "--engine", "ENGINE", CONFINING, OPTION_ENGINE, AT(engine), "auto, lsm or landlock" },
-    { "--best-effort", NULL, CONFINING, OPTION_FLAG, AT(best_effort),
+    { "--mode", "MODE", OPTIONS_RUN | OPTIONS_ATTACH | OPTIONS_RELOAD, OPTION_MODE, AT(mode),
+      "enforce, or audit to let violations through and record them" },
+    { "--best-effort", NULL, CONFINING | OPTIONS_RELOAD, OPTION_FLAG, AT(best_effort),
       "start even if this host enforces less than written" },
-    { "--timeout", "TIME", OPTIONS_RUN, OPTION_DURATION, AT(timeout_ms),
+    { "--timeout", "TIME", RUNNING, OPTION_DURATION, AT(timeout_ms),
       "end the command after TIME, such as 90s or 5m" },
-    { "--events", "FILE", OPTIONS_RUN, OPTION_TEXT, AT(events),
+    { "--events", "FILE", RUNNING, OPTION_TEXT, AT(events),
       "write the sandbox's events to FILE as JSON Lines" },
     { "--quiet", NULL, OPTIONS_RUN, OPTION_FLAG, AT(quiet), "print no denials and no warnings" },
     { "--fail-on-denial", NULL, OPTIONS_RUN, OPTION_FLAG, AT(fail_on_denial),
       "exit 123 if the command succeeds despite a denial" },
-    { "--json", NULL, OPTIONS_DOCTOR | OPTIONS_VERIFY | OPTIONS_TEST, OPTION_FLAG, AT(json),
-      "print one JSON object" },
+    { "--json", NULL,
+      OPTIONS_DOCTOR | OPTIONS_VERIFY | OPTIONS_TEST | OPTIONS_PRESETS | OPTIONS_EXPECT |
+          OPTIONS_DIFF,
+      OPTION_FLAG, AT(json), "print one JSON object" },
     { "--json", NULL, OPTIONS_EVENTS, OPTION_FLAG, AT(json), "print one JSON object a line" },
     { "--follow", NULL, OPTIONS_EVENTS, OPTION_FLAG, AT(follow), "then wait for more" },
     { "-o", "FILE", OPTIONS_REPORT, OPTION_TEXT, AT(output), "the page to write, or - for stdout" },
@@ -95,7 +110,6 @@ static const struct option_row {
       "the host's public key, or a file that holds it" },
     { "--help", NULL, EVERYWHERE, OPTION_FLAG, AT(help), "print this help" },
     { "-h", NULL, EVERYWHERE, OPTION_FLAG, AT(help), NULL },
-    { "--mode", NULL, EVERYWHERE, OPTION_UNBUILT, 0, NULL },
 };
 
 static const char *const engines[] = {
@@ -138,6 +152,14 @@ static int parse_engine(const char *text, enum policy_engine *out, struct error 
     return error_set(err, EINVAL, "'%s' is not an engine; use auto, lsm or landlock", text);
 }
 
+static int parse_mode(const char *text, enum policy_mode *out, struct error *err)
+{
+    if (strcmp(text, "enforce") != 0 && strcmp(text, "audit") != 0)
+        return error_set(err, EINVAL, "'%s' is not a mode; use enforce or audit", text);
+    *out = strcmp(text, "audit") == 0 ? POLICY_MODE_AUDIT : POLICY_MODE_ENFORCE;
+    return 0;
+}
+
 static int parse_provider(const char *text, enum policy_provider *out, struct error *err)
 {
     if (strcmp(text, "vm") == 0)
@@ -159,6 +181,8 @@ static int store_value(struct parser *parser, const struct option_row *row, cons
         return parse_name(value, at, err);
     case OPTION_ENGINE:
         return parse_engine(value, at, err);
+    case OPTION_MODE:
+        return parse_mode(value, at, err);
     case OPTION_PROVIDER:
         return parse_provider(value, at, err);
     case OPTION_IMAGE:
@@ -204,8 +228,6 @@ static int take_option(struct parser *parser, const char *word, struct error *er
 
     if (!row)
         return error_set(err, EINVAL, "unknown option %s", name);
-    if (row->type == OPTION_UNBUILT)
-        return error_set(err, ENOTSUP, "this version does not have %s", name);
     if (row->type != OPTION_FLAG)
         return take_value(parser, row, equals ? equals + 1 : NULL, err);
     if (equals)
@@ -225,7 +247,7 @@ int options_parse(struct arena *arena, enum options_scope scope, const char *con
 
         if (ended || word[0] != '-' || word[1] == '\0') {
             ARENA_APPEND(arena, operands->items, operands->count, word);
-            ended = ended || scope == OPTIONS_RUN || scope == OPTIONS_HOOK;
+            ended = ended || (scope & (RUNNING | OPTIONS_HOOK));
         } else if (strcmp(word, "--") == 0) {
             ended = true;
         } else if (take_option(&parser, word, err) < 0) {

@@ -19,23 +19,32 @@ enum options_scope {
     OPTIONS_VERIFY = 1 << 8,
     OPTIONS_REPORT = 1 << 9,
     OPTIONS_TEST = 1 << 10,
+    OPTIONS_PRESETS = 1 << 11,
+    OPTIONS_INIT = 1 << 12,
+    OPTIONS_LEARN = 1 << 13,
+    OPTIONS_EXPECT = 1 << 14,
+    OPTIONS_DIFF = 1 << 15,
+    OPTIONS_EVAL = 1 << 16,
+    OPTIONS_SCHEMA = 1 << 17,
+    OPTIONS_RELOAD = 1 << 18,
 };
 
 /* A text that was not given is NULL. */
 struct options {
     const char *policy, *workspace, *name, *user, *events, *image, *unit, *cgroup;
-    const char *since, *until, *output, *checkpoint, *key;
+    const char *since, *until, *output, *checkpoint, *key, *from;
     struct policy_words sandboxes, containers, kinds, verdicts;
     struct policy_words allow_read, allow_write, allow_net;
+    enum policy_mode mode;
     enum policy_engine engine;
     enum policy_provider provider;
     uint64_t timeout_ms;
-    bool best_effort, quiet, fail_on_denial, json, follow, help;
+    bool best_effort, quiet, fail_on_denial, json, follow, force, help;
     struct policy_words operands;
 };
 
-/* `words` follow the command's name, and end with NULL. For `run`, the first operand ends the
- * options, since the rest belong to the program. */
+/* `words` follow the command's name, and end with NULL. For `run` and `learn`, the first operand
+ * ends the options, since the rest belong to the program. */
 int options_parse(struct arena *arena, enum options_scope scope, const char *const *words,
                   struct options *out, struct error *err);
 

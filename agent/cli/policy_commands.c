@@ -117,7 +117,7 @@ static int compile(struct arena *arena, const struct options *options, const cha
     return policy_compile(arena, &study->policy, &study->site, &study->compiled, err);
 }
 
-static void print_note(const char *indent, const struct compile_note *note)
+static void print_note(const char *indent, const struct policy_note *note)
 {
     const struct policy_origin *origin = &note->origin;
     const char *level = note->is_warning ? "warning" : "note";

@@ -43,13 +43,15 @@ static int check_layers(const struct rule_layer *layers, size_t layer_count,
 /* A state that starts a component has its directory's verdict. That is no part of what lies beneath
  * the directory, so it gets no colour. */
 static struct partition find_trees(struct arena *scratch, const struct verdicts *verdicts,
-                                   const struct graph *reverse)
+                                   const struct graph *reverse, bool of_spared)
 {
     uint32_t *colours = arena_alloc(scratch, reverse->state_count * sizeof(*colours));
 
     for (uint32_t state = 0; state < reverse->state_count; state++) {
         if (!dfa_starts_component(&verdicts->dfa, state))
-            colours[state] = verdicts_at(verdicts, state).rights & TREE_RIGHTS;
+            colours[state] =
+                verdicts_at(verdicts, state).rights / (of_spared ? TABLE_SPARED(1U) : 1) &
+                TREE_RIGHTS;
     }
     return minimise(scratch, &verdicts->dfa.graph, reverse, colours, TREE_RIGHTS + 1);
 }
@@ -61,22 +63,29 @@ static bool is_final(const struct graph *graph, uint32_t state)
 }
 
 static bool make_table(struct arena *arena, struct arena *scratch, const struct verdicts *verdicts,
-                       struct automaton *out)
+                       bool is_audited, struct automaton *out)
 {
     const struct dfa *dfa = &verdicts->dfa;
     const struct graph reverse = graph_reverse(scratch, &dfa->graph);
-    const struct partition trees = find_trees(scratch, verdicts, &reverse);
+    const struct partition trees = find_trees(scratch, verdicts, &reverse, false);
+    const struct partition spared_trees =
+        is_audited ? find_trees(scratch, verdicts, &reverse, true) : (struct partition){ 0 };
     const struct partition classes =
         minimise(scratch, &dfa->graph, &reverse, verdicts->of_state, verdicts->records.count);
     const struct graph merged = minimise_merge(scratch, &dfa->graph, &classes);
     struct table_verdict *records = arena_alloc(scratch, classes.count * sizeof(*records));
 
+    if (spared_trees.count > TABLE_SPARED_TREES)
+        return false;
     for (uint32_t state = 0, class = 0; class < classes.count; state++) {
         if (classes.class_of[state] != class)
             continue;
         records[class] = verdicts_at(verdicts, state);
         records[class].tree = trees.class_of[dfa_after_slash(dfa, state)];
         records[class].rights |= is_final(&merged, class) ? TABLE_FINAL : 0;
+        if (is_audited)
+            records[class].rights |= spared_trees.class_of[dfa_after_slash(dfa, state)]
+                                     << TABLE_SPARED_TREE_SHIFT;
         class += 1;
     }
     out->state_count = classes.count;
@@ -95,7 +104,7 @@ static bool build(struct arena *arena, const struct rule_layer *layers, size_t l
         return false;
     subsets_init(&subsets, &scratch, &nfa);
     if (!verdicts_find(&subsets, layers, layer_count, &verdicts) ||
-        !make_table(arena, &scratch, &verdicts, out)) {
+        !make_table(arena, &scratch, &verdicts, layers[0].is_audited, out)) {
         *out_culprit = dfa_culprit(&verdicts.dfa);
         return false;
     }

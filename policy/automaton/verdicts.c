@@ -80,13 +80,16 @@ static uint32_t lowest_guard(struct subsets *subsets, uint32_t subset, size_t la
     return guard;
 }
 
+/* A right that is neither had nor spared is blamed on the layer that really refuses it. */
 static void narrow(struct table_verdict *verdict, const struct table_verdict *by)
 {
     for (unsigned right = 0; right < TABLE_RIGHTS; right++) {
-        if (verdict->rights & ~by->rights & TABLE_BIT(right))
+        const uint32_t bit = TABLE_BIT(right);
+
+        if ((verdict->rights & (bit | TABLE_SPARED(bit))) && !(by->rights & bit))
             verdict->rule[right] = by->rule[right];
     }
-    verdict->rights &= by->rights;
+    verdict->rights &= by->rights | TABLE_SPARED(by->rights);
 }
 
 /* For a state that starts a component. */
@@ -107,6 +110,8 @@ static struct table_verdict judge_state(struct judge *judge, struct dfa_state st
             verdict = own;
         else
             narrow(&verdict, &own);
+        if (layer == 0 && judge->layers[0].is_audited)
+            verdict.rights |= TABLE_SPARED(TABLE_BIT(TABLE_RIGHTS) - 1);
     }
     return verdict;
 }

@@ -91,9 +91,9 @@ void draft_note(struct draft *draft, uint32_t label, bool is_warning, const char
     vsnprintf(text, sizeof(text), fmt, args);
     va_end(args);
 
-    const struct compile_note note = { about->origin,
-                                       arena_printf(draft->arena, "%s: %s", about->written, text),
-                                       is_warning };
+    const struct policy_note note = { about->origin,
+                                      arena_printf(draft->arena, "%s: %s", about->written, text),
+                                      is_warning };
 
     ARENA_APPEND(draft->arena, draft->out->notes, draft->out->note_count, note);
 }

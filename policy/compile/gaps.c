@@ -30,9 +30,9 @@ static void add_shortfall(struct survey *survey, enum shortfall_kind kind, uint3
 static void add_note(struct survey *survey, uint32_t label, bool is_warning, const char *text)
 {
     const struct compile_label *about = &survey->compiled->labels[label];
-    const struct compile_note note = { about->origin,
-                                       arena_printf(survey->arena, "%s: %s", about->written, text),
-                                       is_warning };
+    const struct policy_note note = { about->origin,
+                                      arena_printf(survey->arena, "%s: %s", about->written, text),
+                                      is_warning };
 
     if (survey->is_named[label])
         return;

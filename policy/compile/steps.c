@@ -1,6 +1,7 @@
 /* policy/compile/steps.c: a policy, looked up in a root and turned into a table. */
 #include "policy/compile.h"
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "policy/automaton.h"
 #include "policy/compile/draft.h"
@@ -33,6 +34,8 @@ int policy_compile(struct arena *arena, const struct policy *policy,
                                             environment_filter(arena, policy, &site->environment) };
     struct draft draft = { .arena = arena, .policy = policy, .site = site, .out = &compiled };
 
+    for (size_t i = 0; i < policy->note_count; i++)
+        ARENA_APPEND(arena, compiled.notes, compiled.note_count, policy->notes[i]);
     draft_builtin_label(&draft, NULL); /* number 0 */
     grants_collect(&draft);
     programs_add(&draft);

@@ -91,7 +91,11 @@ static int read_mode(const struct schema_field *field, struct error *err)
     static const char *const modes[] = { "enforce", "audit" };
     size_t mode = 0;
 
-    return choose_built(field, WORDS(modes), 1, &mode, err);
+    if (schema_choose(field, WORDS(modes), &mode, err) < 0)
+        return error_result(err);
+    load_add_setting(
+        field, (struct setting){ .slot = SETTING_MODE, .number = POLICY_MODE_ENFORCE + mode });
+    return 0;
 }
 
 static int read_provider(const struct schema_field *field, struct error *err)
@@ -199,7 +203,7 @@ const struct schema_key keys_of_policy[] = {
     { "resources", .section = keys_of_resources, .mistaken = "limits" },
     { .name = "tools" },
     { "audit", .section = keys_of_audit, .mistaken = "log logging events" },
-    { .name = "tests" },
+    { "tests", keys_read_tests, .mistaken = "test expect" },
     { .name = "version" },
     { .name = "defaults" },
     { .name = "rules" },

@@ -8,3 +8,5 @@ extern const struct schema_key keys_of_filesystem[], keys_of_exec[];
 extern const struct schema_key keys_of_network[];
 extern const struct schema_key keys_of_environment[];
 extern const struct schema_key keys_of_audit[];
+
+int keys_read_tests(const struct schema_field *field, struct error *err);

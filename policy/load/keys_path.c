@@ -101,7 +101,7 @@ static int read_files(const struct schema_field *field, schema_reader *read, str
                            "%s takes a list of paths, not true or false; write [$WORKSPACE], or [] "
                            "for none",
                            field->name);
-    load_of(field)->has_filesystem |= !value->origin.from_base;
+    load_of(field)->has_filesystem |= !policy_origin_is_preset(&value->origin);
     return schema_each(field, read, err);
 }
 

@@ -32,7 +32,7 @@ void load_add_setting(const struct schema_field *field, struct setting setting)
     struct settings *settings = &file->load->settings;
 
     setting.key = field->name;
-    setting.file_bit = UINT64_C(1) << file->index;
+    setting.file = file->index;
     setting.origin = field->value->origin;
     ARENA_APPEND(field->arena, settings->items, settings->count, setting);
 }
@@ -131,7 +131,7 @@ int load_extend(const struct schema_field *entry, struct error *err)
                            LOAD_MAX_DEPTH);
     if (!known && read_file(add_file(load, extender, &source), err) < 0)
         return error_result(err);
-    load->extended[extender->index] |= load->extended[index] | UINT64_C(1) << index;
+    load->extended[extender->index] |= load->extended[index] | (setting_files)1 << index;
     return 0;
 }
 
@@ -212,7 +212,7 @@ static int assemble(struct load *load, const struct policy_request *request, str
     if ((request->file && read_top(load, request->file, err) < 0) ||
         setting_settle(arena, &load->settings, load->extended, policy, err) < 0)
         return error_result(err);
-    if (!load->has_filesystem)
+    if (!load->has_filesystem && !policy->is_for_containers)
         grant_workspace(arena, load->view.workspace, &policy->read_write);
     if (grant_paths(arena, load->view.directory, "--allow-read", &request->allow_read,
                     &policy->read_only, err) < 0 ||

@@ -9,7 +9,7 @@ enum {
     LOAD_MAX_EXTENDS = 256, /* entries: each is compared with every file */
     LOAD_MAX_RULES = 10000, /* entries of every other list, and variables; the base's aside */
     LOAD_MAX_DEPTH = 16,    /* of extends */
-    LOAD_MAX_FILES = 64,    /* presets included: each has a bit in a uint64_t */
+    LOAD_MAX_FILES = 128,   /* presets included: each has a bit in a setting_files */
 };
 
 struct load {
@@ -23,7 +23,7 @@ struct load {
     bool has_filesystem, has_audit_allowed;
 
     struct load_file *files[LOAD_MAX_FILES];
-    uint64_t extended[LOAD_MAX_FILES]; /* see setting_settle() */
+    setting_files extended[LOAD_MAX_FILES]; /* see setting_settle() */
     unsigned file_count;
 };
 

@@ -12,7 +12,7 @@ static int compare_settings(const void *left_item, const void *right_item)
     const struct setting *left = left_item, *right = right_item;
     const int order = strcmp(left->key, right->key);
 
-    return order ? order : (left->file_bit > right->file_bit) - (left->file_bit < right->file_bit);
+    return order ? order : (left->file > right->file) - (left->file < right->file);
 }
 
 static bool agree(const struct setting *left, const struct setting *right)
@@ -25,6 +25,9 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
     switch (setting->slot) {
     case SETTING_BASE:
         policy->has_base = setting->number;
+        break;
+    case SETTING_MODE:
+        policy->mode = (enum policy_mode)setting->number;
         break;
     case SETTING_ENGINE:
         policy->engine = (enum policy_engine)setting->number;
@@ -56,18 +59,18 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
     }
 }
 
-static int settle_key(struct arena *arena, const struct settings *rivals, const uint64_t *extended,
-                      struct policy *policy, struct error *err)
+static int settle_key(struct arena *arena, const struct settings *rivals,
+                      const setting_files *extended, struct policy *policy, struct error *err)
 {
     const struct setting *winner = NULL;
-    uint64_t beaten = 0;
+    setting_files beaten = 0;
 
     for (size_t i = 0; i < rivals->count; i++)
-        beaten |= extended[__builtin_ctzll(rivals->items[i].file_bit)];
+        beaten |= extended[rivals->items[i].file];
     for (size_t i = 0; i < rivals->count; i++) {
         const struct setting *rival = &rivals->items[i];
 
-        if (rival->file_bit & beaten)
+        if (beaten >> rival->file & 1)
             continue;
         if (winner && !agree(winner, rival))
             return origin_fail(&rival->origin, err,
@@ -81,7 +84,7 @@ static int settle_key(struct arena *arena, const struct settings *rivals, const 
     return 0;
 }
 
-int setting_settle(struct arena *arena, struct settings *settings, const uint64_t *extended,
+int setting_settle(struct arena *arena, struct settings *settings, const setting_files *extended,
                    struct policy *policy, struct error *err)
 {
     if (settings->count > 0)

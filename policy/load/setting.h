@@ -2,8 +2,12 @@
 #pragma once
 #include "policy/policy.h"
 
+/* A bit for each file. */
+typedef unsigned __int128 setting_files;
+
 enum setting_slot {
     SETTING_BASE,
+    SETTING_MODE,
     SETTING_ENGINE,
     SETTING_PROVIDER,
     SETTING_IMAGE,
@@ -19,8 +23,8 @@ struct setting {
     enum setting_slot slot;
     const char *key; /* in full, such as resources.cpu or environment.set.CI */
     uint64_t number;
-    const char *text;  /* an image, NAME=VALUE, or NULL */
-    uint64_t file_bit; /* one bit for each file */
+    const char *text; /* an image, NAME=VALUE, or NULL */
+    unsigned file;    /* its number */
     struct policy_origin origin;
 };
 
@@ -29,8 +33,8 @@ struct settings {
     size_t count;
 };
 
-/* Puts each key's winner in the policy. `extended[n]` has the bit of every file that the file with
- * bit n extends, at any depth. A value beats those of the files that its own file extends; the rest
+/* Puts each key's winner in the policy. `extended[n]` has the bit of every file that file n
+ * extends, at any depth. A value beats those of the files that its own file extends; the rest
  * must agree, since the order of `extends` never matters. */
-int setting_settle(struct arena *arena, struct settings *settings, const uint64_t *extended,
+int setting_settle(struct arena *arena, struct settings *settings, const setting_files *extended,
                    struct policy *policy, struct error *err);

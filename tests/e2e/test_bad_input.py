@@ -29,7 +29,7 @@ POLICIES = {
     "unknown-shortfall": ("accept_weaker: [blocked-glob]\n", ":1:17:", ["blocked-globs"]),
     "missing-parent": ("name: a\nextends: ./gone.yaml\n", ":2:10:", ["gone.yaml"]),
     "extends-itself": ("extends: ./bad.yaml\n", ":1:10:", ["cycle"]),
-    "key-not-built": ("tools: {allow: [a]}\n", ":1:1:", ["tools", "not support"]),
+    "key-not-built": ("isolation: {provider: vm}\n", ":1:23:", ["vm", "not support"]),
     "too-large": ("#" * (4 << 20) + "\nname: a\n", ":", ["limit", "4 MiB"]),
     "too-many-rules": ("filesystem:\n  blocked:\n" + "".join(f"  - /a{n}\n" for n in range(10001)),
                        ":10003:5:", ["limit", "10000"]),

@@ -204,7 +204,7 @@ static void warn(struct arena *arena, struct compiled_policy *compiled,
 {
     ARENA_APPEND(
         arena, compiled->notes, compiled->note_count,
-        (struct compile_note){ *origin, arena_printf(arena, "%s: %s", written, text), true });
+        (struct policy_note){ *origin, arena_printf(arena, "%s: %s", written, text), true });
 }
 
 static void warn_if_hosts(struct arena *arena, const struct scene *scene,

@@ -46,7 +46,7 @@ static void warn(struct arena *arena, struct compile_gaps *gaps, const char *sub
                  const char *text)
 {
     ARENA_APPEND(arena, gaps->notes, gaps->note_count,
-                 (struct compile_note){ { .file = subject }, text, true });
+                 (struct policy_note){ { .file = subject }, text, true });
 }
 
 static void add_attach_gaps(struct arena *arena, const Site *site,
@@ -113,7 +113,7 @@ static void add_line(struct arena *arena, char ***lines, size_t *count, char *li
                          : arena_strdup(arena, "and more; picket policy check lists them all"));
 }
 
-static void add_warnings(struct arena *arena, const struct compile_note *notes, size_t count,
+static void add_warnings(struct arena *arena, const struct policy_note *notes, size_t count,
                          Compiled *out)
 {
     for (size_t i = 0; i < count; i++)

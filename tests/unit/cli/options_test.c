@@ -31,7 +31,7 @@ static struct row {
     { "value for a flag", OPTIONS_RUN, { "--quiet=no" }, 0, "takes no value" },
     { "unknown engine", OPTIONS_RUN, { "--engine", "bpf" }, 0, "auto, lsm or landlock" },
     { "bad timeout", OPTIONS_RUN, { "--timeout", "soon" }, 0, "--timeout: " },
-    { "not built", OPTIONS_RUN, { "--mode=audit" }, 0, "does not have --mode" },
+    { "no mode", OPTIONS_RUN, { "--mode=warn" }, 0, "use enforce or audit" },
 };
 
 static void check_row(void **state)

@@ -1,0 +1,10 @@
+/* agent/cli/policy_learn.c: `picket policy learn`. */
+#include "agent/cli/commands.h"
+#include "agent/cli/print.h"
+
+int command_policy_learn(struct arena *arena, const struct options *options)
+{
+    (void)arena;
+    (void)options;
+    return print_failure(STATUS_USAGE, "this version does not have `picket policy learn`");
+}
