@@ -1,0 +1,106 @@
+/* agent/cli/study.c: a policy, compiled as `run` would compile it from here. */
+#include "agent/cli/study.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "policy/environment.h"
+#include "sandbox/container.h"
+
+void study_close(struct study *study)
+{
+    scope_close(&study->site.root_fd);
+}
+
+int study_open(struct arena *arena, const struct options *options, struct study *study,
+               struct error *err)
+{
+    struct layout layout;
+
+    if (caller_find(arena, options, &study->caller, err) < 0 ||
+        layout_find(arena, &layout, err) < 0)
+        return error_result(err);
+    layout_picket_dirs(&layout, study->picket_dirs);
+    study->site = (struct compile_site){
+        .root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .workspace = study->caller.workspace,
+        .directory = study->caller.directory,
+        .environment = study->caller.environment,
+        .picket_dirs = { study->picket_dirs, LAYOUT_PICKET_DIRS },
+        .inside_dir = LAYOUT_INSIDE,
+    };
+    return study->site.root_fd < 0 ? error_set(err, errno, "cannot open /: %m") : 0;
+}
+
+/* The host's root stands in for the image's, which only Docker could show. */
+static int move_into_container(struct arena *arena, const struct options *options, const char *file,
+                               struct study *study, struct error *err)
+{
+    struct caller *caller = &study->caller;
+    struct policy_view view = { CONTAINER_WORKSPACE, CONTAINER_WORKSPACE, { 0 } };
+
+    study->host_policy = study->policy;
+    study->transplant = (struct transplant){ &study->host_policy, study->site.root_fd,
+                                             caller->workspace, CONTAINER_WORKSPACE };
+    view.directory =
+        transplant_path(arena, &study->transplant, caller->directory) ?: view.directory;
+    for (size_t i = 0; i < caller->environment.count; i++)
+        ARENA_APPEND(arena, view.environment.items, view.environment.count,
+                     caller->environment.items[i]);
+    environment_put(arena, &view.environment, "HOME", CONTAINER_SPARE_HOME);
+    environment_put(arena, &view.environment, "PATH", CONTAINER_USUAL_PATH);
+    caller->view = arena_copy(arena, &view, sizeof(view));
+    caller->sources = &study->host_policy;
+    study->site.workspace = view.workspace;
+    study->site.directory = view.directory;
+    study->site.environment = view.environment;
+    study->site.kind = COMPILE_SITE_CONTAINER;
+    if (caller_load_policy(arena, caller, options, file, &study->policy, err) < 0)
+        return error_result(err);
+    transplant_rules(arena, &study->transplant, &study->policy);
+    /* Whether a private directory exists is the image's to say. */
+    for (size_t i = 0; i < study->policy.private.count; i++)
+        ARENA_APPEND(arena, study->policy.read_write.items, study->policy.read_write.count,
+                     study->policy.private.items[i]);
+    study->policy.private.count = 0;
+    return 0;
+}
+
+int study_compile(struct arena *arena, const struct options *options, const char *file,
+                  struct study *study, struct error *err)
+{
+    if (caller_load_policy(arena, &study->caller, options, file, &study->policy, err) < 0)
+        return error_result(err);
+    if (policy_needs_docker(&study->policy) || study->policy.is_for_containers) {
+        if (move_into_container(arena, options, file, study, err) < 0)
+            return error_result(err);
+    }
+    study->site.policy_files = policy_source_paths(arena, &study->policy);
+    for (size_t i = 0; study_is_containers(study) && i < study->site.policy_files.count; i++) {
+        const char **path = &study->site.policy_files.items[i];
+
+        *path = transplant_path(arena, &study->transplant, *path) ?: *path;
+    }
+    return policy_compile(arena, &study->policy, &study->site, &study->compiled, err);
+}
+
+int study_explain(struct arena *arena, const struct study *study, enum explain_op op,
+                  const char *target, struct explanation *out, struct error *err)
+{
+    if (study_is_containers(study))
+        target = transplant_path(arena, &study->transplant, target) ?: target;
+    return policy_explain(arena, &study->compiled, &study->site, op, target, out, err);
+}
+
+void study_label_base(struct arena *arena, struct study *study)
+{
+    struct compiled_policy labelled;
+    struct error err;
+
+    if (!MOVE(study->site.labels_base, true) &&
+        policy_compile(arena, &study->policy, &study->site, &labelled, &err) == 0)
+        study->compiled = labelled;
+}
