@@ -1,4 +1,4 @@
-/* agent/cli/page_file.c: the file that a report's -o names. */
+/* agent/cli/page_file.c: the file that -o names, which is written in one step. */
 #include "agent/cli/page_file.h"
 
 #include <fcntl.h>
@@ -56,10 +56,13 @@ int page_file_open(struct arena *arena, const char *given, struct page_file *out
 
     if (open_directory(arena, path_parent(arena, path), &dir_fd, err) < 0)
         return error_within(err, "cannot write %s", given);
+
+    const bool exists = fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+
     /* The rename would put the page in the place of /dev/stdout itself. */
-    if (!name[0] || (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISREG(st.st_mode)))
+    if (!name[0] || (exists && !S_ISREG(st.st_mode)))
         return error_set(err, EINVAL, "%s is not a regular file; name one, or - for stdout", given);
-    *out = (struct page_file){ MOVE(dir_fd, -1), given, name };
+    *out = (struct page_file){ MOVE(dir_fd, -1), given, name, PRIVATE_MODE, exists, false };
     return 0;
 }
 
@@ -79,6 +82,21 @@ static int fill(struct arena *arena, int fd, const char *bytes, size_t size, str
     return fsync(fd) < 0 ? error_set(err, errno, "%m") : 0;
 }
 
+/* Returns -1 and sets errno on failure. */
+static int put_in_place(const struct page_file *file, const char *draft)
+{
+    const int dir_fd = file->dir_fd;
+
+    if (!file->keeps_old)
+        return renameat(dir_fd, draft, dir_fd, file->name);
+    if (renameat2(dir_fd, draft, dir_fd, file->name, RENAME_NOREPLACE) == 0)
+        return 0;
+    /* EINVAL: a file system without that flag, such as NFS. A link never replaces either. */
+    if (errno != EINVAL || linkat(dir_fd, draft, dir_fd, file->name, 0) < 0)
+        return -1;
+    return unlinkat(dir_fd, draft, 0);
+}
+
 int page_file_write(const struct page_file *file, const char *bytes, size_t size, struct error *err)
 {
     if (file->dir_fd < 0) {
@@ -88,15 +106,14 @@ int page_file_write(const struct page_file *file, const char *bytes, size_t size
 
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *draft =
-        arena_printf(&arena, ".picket-report.%d.%" PRIu64, getpid(), clock_ns(CLOCK_MONOTONIC));
+        arena_printf(&arena, ".picket-draft.%d.%" PRIu64, getpid(), clock_ns(CLOCK_MONOTONIC));
     SCOPED(scope_close)
-    const int fd =
-        openat(file->dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_MODE);
+    const int fd = openat(file->dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode);
 
     if (fd < 0)
         return error_set(err, errno, "cannot write %s: %m", file->given);
     if (fill(&arena, fd, bytes, size, err) == 0) {
-        if (renameat(file->dir_fd, draft, file->dir_fd, file->name) == 0)
+        if (put_in_place(file, draft) == 0)
             return 0;
         error_describe(err, errno, "%m");
     }

@@ -137,6 +137,15 @@ static void allow_command(struct draft *draft)
                        draft_builtin_label(draft, "command"));
 }
 
+/* Whether the user's own files say `allow: []`, whatever the presets add. */
+static bool lists_nothing(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->exec_allow.count; i++)
+        if (!policy_origin_is_preset(&policy->exec_allow.items[i].origin))
+            return false;
+    return policy->has_exec_allow;
+}
+
 void programs_add(struct draft *draft)
 {
     const struct policy *policy = draft->policy;
@@ -146,9 +155,9 @@ void programs_add(struct draft *draft)
     draft->out->layer.exec_listed = policy->has_exec_allow;
     if (policy->has_exec_allow)
         add_system_code(draft);
-    if (policy->has_exec_allow && policy->exec_allow.count == 0 && draft->site->command)
+    if (lists_nothing(policy) && draft->site->command)
         allow_command(draft);
-    for (size_t i = 0; i < policy->exec_allow.count; i++)
+    for (size_t i = 0; policy->has_exec_allow && i < policy->exec_allow.count; i++)
         allow(draft, &search, &policy->exec_allow.items[i]);
     for (size_t i = 0; i < policy->exec_deny.count; i++)
         deny(draft, &search, &policy->exec_deny.items[i]);

@@ -5,7 +5,17 @@
 #define PRESET_PREFIX "preset:"
 #define PRESET_BASE PRESET_PREFIX "base"
 #define PRESET_CONTAINER PRESET_PREFIX "container"
-#define PRESET_COUNT 2
+#define PRESET_SECRETS PRESET_PREFIX "secrets"
+#define PRESET_COUNT 14
+
+struct preset {
+    const char *name; /* with the prefix */
+    const char *text;
+};
+
+/* `index` is below PRESET_COUNT. The last two are PRESET_CONTAINER and PRESET_BASE; any of the
+ * others can be extended together on a host. */
+const struct preset *preset_at(size_t index);
 
 /* `name` includes the prefix, and is the result's path too. The message has no position. */
 int preset_find(struct arena *arena, const char *name, struct policy_source *out,

@@ -1,5 +1,6 @@
 # What every policy is granted unless it says `base: false`.
 name: base
+description: What ordinary programs need in order to start; every policy has it
 
 filesystem:
   read_only:

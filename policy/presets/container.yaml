@@ -3,6 +3,7 @@
 #
 # It is for containers only. On a host, it would grant reading every file.
 name: container
+description: Lets an ordinary image run; for containers only
 
 filesystem:
   read_only: /

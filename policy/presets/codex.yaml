@@ -1,0 +1,14 @@
+name: codex
+description: Codex CLI, with OpenAI's API
+
+exec:
+  allow: [codex]
+
+network:
+  allow: [api.openai.com:443, auth.openai.com:443, chatgpt.com:443]
+
+environment:
+  pass: [CODEX_API_KEY, OPENAI_API_KEY]
+  set:
+    # The real one holds a login, and hooks that the host would run.
+    CODEX_HOME: /run/picket-sandbox/home/.codex

@@ -1,0 +1,12 @@
+# The base gives npm a private cache, and an empty ~/.npmrc: the real one may hold a token.
+name: node
+description: Node.js and npm, with the public npm registry
+
+filesystem:
+  read_only: [~/.nvm/versions, /etc/npmrc]
+
+exec:
+  allow: [node, npm, npx, sh, env]
+
+network:
+  allow: [registry.npmjs.org:443, registry.yarnpkg.com:443]

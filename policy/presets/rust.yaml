@@ -1,0 +1,17 @@
+name: rust
+description: Cargo and rustc, with crates.io
+extends: preset:c # the linker
+
+filesystem:
+  read_only: [~/.cargo/bin, ~/.rustup]
+
+exec:
+  allow: [cargo, rustc, rustdoc, ~/.rustup/toolchains]
+
+network:
+  allow: [index.crates.io:443, static.crates.io:443]
+
+environment:
+  set:
+    # The real one holds a token, and sources that the host would build unchecked.
+    CARGO_HOME: /run/picket-sandbox/home/.cargo
