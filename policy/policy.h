@@ -57,6 +57,16 @@ struct policy_words {
     size_t count;
 };
 
+struct policy_tool {
+    const char *pattern; /* an MCP tool's name, with wildcards */
+    struct policy_origin origin;
+};
+
+struct policy_tools {
+    struct policy_tool *items;
+    size_t count;
+};
+
 /* 0 is no limit. */
 struct policy_resources {
     uint32_t cpu_milli; /* thousandths of a core */
@@ -118,12 +128,15 @@ struct policy {
     struct policy_words env_pass, env_deny; /* names, with wildcards */
     struct policy_words env_set;            /* NAME=VALUE, each name once */
 
+    bool has_tools_allow; /* true for `allow: []` too, but not for an empty tool_allowlist */
+    struct policy_tools tools_allow, tools_deny;
+
     struct policy_resources resources;
 
     unsigned audit_allowed;
     struct policy_paths audit_paths, audit_quiet; /* a bare entry can be no path */
 
-    struct screen *screen;      /* see screen.h; NULL if there are no `rules` */
+    struct screen *screen;      /* see screen.h; NULL with no `rules` or `defaults` */
     struct policy_tests *tests; /* see expectation.h; NULL if there are none */
 
     struct policy_note *notes;

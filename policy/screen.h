@@ -4,6 +4,8 @@
 #pragma once
 #include "policy/policy.h"
 
+enum { SCREEN_MAX_CONTEXT_MIB = 1 };
+
 struct screen_decision {
     bool allowed;
     const char *action; /* "allow", "audit", "deny" or "block" */
@@ -12,7 +14,11 @@ struct screen_decision {
     struct policy_origin origin; /* of the deciding rule, or of defaults.action; else no file */
 };
 
-/* Judges the context {agent_id, action: "execute", code: the command line}. A policy with no
- * `screen` allows every command. */
+/* Judges the context {agent_id, action: "execute", code: the command line}, where agent_id is the
+ * policy's name. A policy with no `screen` allows every command. */
 struct screen_decision screen_command(struct arena *arena, const struct policy *policy,
                                       struct policy_words argv);
+
+/* Judges a context that is written as one JSON object. Fails only if it cannot be read. */
+int screen_json(struct arena *arena, const struct policy *policy, const char *bytes, size_t size,
+                struct screen_decision *out, struct error *err);

@@ -33,7 +33,7 @@ static int read_name(const struct schema_field *field, struct error *err)
     return 0;
 }
 
-static int read_description(const struct schema_field *field, struct error *err)
+int keys_read_remark(const struct schema_field *field, struct error *err)
 {
     return field->value->kind == DOCUMENT_NULL ? 0 : schema_expect_text(field, err);
 }
@@ -160,9 +160,14 @@ static int parse_resource(enum setting_slot slot, const char *text, uint64_t *ou
     return result;
 }
 
-static int read_resource(const struct schema_field *field, struct error *err)
+int keys_read_resource(const struct schema_field *field, struct error *err)
 {
+    static const char *const keys[] = { [SETTING_CPU] = "resources.cpu",
+                                        [SETTING_MEMORY] = "resources.memory",
+                                        [SETTING_PIDS] = "resources.pids",
+                                        [SETTING_TIMEOUT] = "resources.timeout" };
     struct setting setting = { .slot = (enum setting_slot)field->slot };
+    struct schema_field rival = *field;
 
     if (schema_expect_text(field, err) < 0)
         return error_result(err);
@@ -170,7 +175,9 @@ static int read_resource(const struct schema_field *field, struct error *err)
         error_prefix(err, "%s", field->name);
         return origin_blame(&field->value->origin, err);
     }
-    load_add_setting(field, setting);
+    /* A key of `defaults` is a rival of the one in `resources` that it stands for. */
+    rival.name = keys[setting.slot];
+    load_add_setting(&rival, setting);
     return 0;
 }
 
@@ -181,16 +188,16 @@ static const struct schema_key keys_of_isolation[] = {
 };
 
 static const struct schema_key keys_of_resources[] = {
-    { "cpu", read_resource, SETTING_CPU, .mistaken = "cores" },
-    { "memory", read_resource, SETTING_MEMORY, .mistaken = "mem ram memory_mb" },
-    { "pids", read_resource, SETTING_PIDS, .mistaken = "processes nproc" },
-    { "timeout", read_resource, SETTING_TIMEOUT, .mistaken = "time timeout_seconds" },
+    { "cpu", keys_read_resource, SETTING_CPU, .mistaken = "cores" },
+    { "memory", keys_read_resource, SETTING_MEMORY, .mistaken = "mem ram memory_mb" },
+    { "pids", keys_read_resource, SETTING_PIDS, .mistaken = "processes nproc" },
+    { "timeout", keys_read_resource, SETTING_TIMEOUT, .mistaken = "time timeout_seconds" },
     { 0 },
 };
 
 const struct schema_key keys_of_policy[] = {
     { "name", .read = read_name },
-    { "description", .read = read_description },
+    { "description", .read = keys_read_remark },
     { "extends", read_extends, .mistaken = "include includes import imports presets" },
     { "base", .read = read_base },
     { "mode", .read = read_mode },
@@ -201,13 +208,19 @@ const struct schema_key keys_of_policy[] = {
     { "network", .section = keys_of_network, .mistaken = "net" },
     { "environment", .section = keys_of_environment, .mistaken = "env" },
     { "resources", .section = keys_of_resources, .mistaken = "limits" },
-    { .name = "tools" },
+    { "tools", .section = keys_of_tools, .mistaken = "mcp" },
     { "audit", .section = keys_of_audit, .mistaken = "log logging events" },
     { "tests", keys_read_tests, .mistaken = "test expect" },
-    { .name = "version" },
-    { .name = "defaults" },
-    { .name = "rules" },
-    { .name = "network_allowlist" },
-    { .name = "tool_allowlist" },
+    /* The Agent Governance Toolkit's. */
+    { "version", .read = keys_read_remark },
+    { "metadata", .read = keys_read_comment },
+    { "disclaimer", .read = keys_read_comment },
+    { "defaults", keys_read_defaults, .section = keys_of_defaults },
+    { "rules", .read = keys_read_rules },
+    { "network_allowlist", keys_read_destinations, .slot = offsetof(struct policy, net_allow) },
+    { "tool_allowlist", keys_read_tool_allowlist, .slot = offsetof(struct policy, tools_allow) },
+    { "inherit", .read = keys_read_unenforced },
+    { "scope", .read = keys_read_unenforced },
+    { .name = "sandbox_mounts" },
     { 0 },
 };

@@ -45,14 +45,15 @@ static int read_entry(const struct schema_field *entry, struct error *err)
     return 0;
 }
 
-static int read_entries(const struct schema_field *field, struct error *err)
+int keys_read_destinations(const struct schema_field *field, struct error *err)
 {
     return schema_each(field, read_entry, err);
 }
 
 const struct schema_key keys_of_network[] = {
-    { "allow", read_entries, LIST(net_allow), .mistaken = "allowlist hosts egress connect" },
-    { "deny", read_entries, LIST(net_deny), .mistaken = "denied block blocked" },
-    { "listen", read_entries, LIST(net_listen), .mistaken = "bind ports ingress expose" },
+    { "allow", keys_read_destinations, LIST(net_allow),
+      .mistaken = "allowlist hosts egress connect" },
+    { "deny", keys_read_destinations, LIST(net_deny), .mistaken = "denied block blocked" },
+    { "listen", keys_read_destinations, LIST(net_listen), .mistaken = "bind ports ingress expose" },
     { 0 },
 };

@@ -1,5 +1,6 @@
 /* policy/load/load.h: the state of one policy_load(), shared by the files that read keys. */
 #pragma once
+#include "base/arena.h"
 #include "policy/load/expand.h"
 #include "policy/load/schema.h"
 #include "policy/load/setting.h"
@@ -32,6 +33,7 @@ struct load_file {
     struct load *load;
     struct policy_source source;
     const struct load_file *extender; /* the first to name it; NULL at the top */
+    struct screen_file *screen;       /* its `rules`, or NULL */
     unsigned index, depth;
     bool is_base, is_done;
 };
@@ -54,4 +56,14 @@ static inline struct load *load_of(const struct schema_field *field)
 static inline void *load_list(const struct schema_field *field)
 {
     return (char *)&load_of(field)->policy + field->slot;
+}
+
+/* A note at the field's value. */
+static inline void load_add_note(const struct schema_field *field, bool is_warning,
+                                 const char *text)
+{
+    struct policy *policy = &load_of(field)->policy;
+
+    ARENA_APPEND(field->arena, policy->notes, policy->note_count,
+                 (struct policy_note){ field->value->origin, text, is_warning });
 }

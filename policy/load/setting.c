@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "policy/origin.h"
+#include "policy/screen/rules.h"
 
 static int compare_settings(const void *left_item, const void *right_item)
 {
@@ -56,6 +57,12 @@ static void apply(struct arena *arena, const struct setting *setting, struct pol
     case SETTING_VARIABLE:
         ARENA_APPEND(arena, policy->env_set.items, policy->env_set.count, setting->text);
         break;
+    case SETTING_NETWORK_DEFAULT:
+        if (setting->number)
+            ARENA_APPEND(arena, policy->net_allow.items, policy->net_allow.count,
+                         (struct policy_net){ POLICY_NET_ANY, "*", .port_low = 1,
+                                              .port_high = UINT16_MAX, .origin = setting->origin });
+        break;
     }
 }
 
@@ -72,6 +79,10 @@ static int settle_key(struct arena *arena, const struct settings *rivals,
 
         if (beaten >> rival->file & 1)
             continue;
+        if (winner && !agree(winner, rival) && winner->file == rival->file)
+            return origin_fail(&rival->origin, err,
+                               "%s has another value at %s, since defaults sets it too; remove one",
+                               rival->key, policy_origin_text(arena, &winner->origin));
         if (winner && !agree(winner, rival))
             return origin_fail(&rival->origin, err,
                                "%s has another value at %s, and neither file extends the other; "
@@ -99,5 +110,6 @@ int setting_settle(struct arena *arena, struct settings *settings, const setting
             return error_result(err);
         first += rivals.count;
     }
+    screen_settle(arena, policy);
     return 0;
 }

@@ -17,6 +17,7 @@ enum setting_slot {
     SETTING_PIDS,
     SETTING_TIMEOUT,
     SETTING_VARIABLE,
+    SETTING_NETWORK_DEFAULT,
 };
 
 struct setting {
@@ -35,6 +36,6 @@ struct settings {
 
 /* Puts each key's winner in the policy. `extended[n]` has the bit of every file that file n
  * extends, at any depth. A value beats those of the files that its own file extends; the rest
- * must agree, since the order of `extends` never matters. */
+ * must agree, since the order of `extends` never matters. It settles the `rules` as well. */
 int setting_settle(struct arena *arena, struct settings *settings, const setting_files *extended,
                    struct policy *policy, struct error *err);
