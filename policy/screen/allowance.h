@@ -7,8 +7,8 @@ struct error;
 enum { ALLOWANCE_SECONDS = 2 };
 
 struct allowance {
-    int64_t end_ns;     /* by the thread's own clock, so that a busy host changes no decision */
-    int64_t checked_ns; /* by a clock that is cheap to read */
+    uint64_t end_ns;     /* by the thread's own clock, so that a busy host changes no decision */
+    uint64_t checked_ns; /* by a clock that is cheap to read */
 };
 
 struct allowance allowance_start(void);
