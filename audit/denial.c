@@ -98,7 +98,9 @@ struct audit_event denial_event(struct arena *arena, const struct denial *record
                        : 0,
         .kind = ops[attempt->op].kind,
         .op = ops[attempt->op].name,
-        .verdict = attempt->cause >= CAUSE_ALLOWED ? EVENT_ALLOWED : EVENT_DENIED,
+        .verdict = attempt->cause >= CAUSE_ALLOWED    ? EVENT_ALLOWED
+                   : attempt->traits & ATTEMPT_SPARED ? EVENT_WOULD_DENY
+                                                      : EVENT_DENIED,
         .target = target_text(arena, attempt, target),
         .to = to[0] ? to : NULL,
         .reason = reasons[attempt->cause],

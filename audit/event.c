@@ -61,6 +61,7 @@ const struct event_field event_fields[] = {
     { "argv", FIELD_WORDS, AT(argv) },
     { "provider", FIELD_TEXT, AT(provider) },
     { "workspace", FIELD_TEXT, AT(workspace) },
+    { "mode", FIELD_TEXT, AT(mode) },
     { "weaker", FIELD_WORDS, AT(weaker) },
     { "standing_limits", FIELD_WORDS, AT(standing_limits) },
     { "warnings", FIELD_WORDS, AT(warnings) },

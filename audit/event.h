@@ -59,7 +59,7 @@ struct audit_event {
     struct event_words argv;
 
     /* Lifecycle events only. */
-    const char *provider, *workspace;
+    const char *provider, *workspace, *mode;
     struct event_words weaker, standing_limits; /* names of shortfalls */
     struct event_words warnings;
     bool has_status;
@@ -74,5 +74,10 @@ char *event_to_json(struct arena *arena, const struct audit_event *event);
 /* The reverse. Fields that it does not know are passed over. */
 int event_from_json(struct arena *arena, const char *json, struct audit_event *out,
                     struct error *err);
+
+static inline bool event_is_denial(const struct audit_event *event)
+{
+    return event->verdict == EVENT_DENIED || event->verdict == EVENT_WOULD_DENY;
+}
 
 const char *event_kind_name(enum event_kind kind);

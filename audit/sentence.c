@@ -151,6 +151,7 @@ static void put_circumstances(struct pen *pen, const struct audit_event *event)
     if (event->has_status)
         fprintf(pen->out, "%sstatus %" PRIu32, MOVE(pen->joint, "; "), event->status);
     put_fact(pen, "", event->detail);
+    put_fact(pen, "mode ", event->mode);
     put_fact(pen, "weaker:", event->weaker.count > 0 ? "" : NULL);
     put_words(pen, &event->weaker);
 }

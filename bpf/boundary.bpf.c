@@ -134,7 +134,7 @@ static __always_inline void spell_socket(struct text *text, const struct unix_so
 
 /* The hook is given the server's path, which may be in another mount namespace, and not the one
  * that the sandbox used. Both lead to one file, so rules name that by its device and its path
- * there. */
+ * there. Returns the verdict's rights. */
 VERIFIED_ONCE int judge_socket_file(__u32 table, const struct place *file, struct text *key,
                                     __u32 *out_rule)
 {
@@ -142,14 +142,14 @@ VERIFIED_ONCE int judge_socket_file(__u32 table, const struct place *file, struc
     struct table_verdict verdict = { 0 };
 
     if (!file || !key || !out_rule || !file->dentry)
-        return false;
+        return 0;
 
     const struct dentry *dentry = file->dentry;
     __u32 device = BPF_CORE_READ(dentry, d_sb, s_dev);
 
     text_clear(key);
     if (text_prepend_path(key, file) != WALK_ASTRAY || key->start <= DEVICE_LETTERS)
-        return false;
+        return 0;
     key->start += ROOT_NAME;
     for (int i = 0; i < DEVICE_LETTERS; i++, device >>= 4)
         key->bytes[--key->start & (TEXT_MAX - 1)] = TABLE_KEY_DIGIT(device & 0xf);
@@ -157,7 +157,7 @@ VERIFIED_ONCE int judge_socket_file(__u32 table, const struct place *file, struc
     key->bytes[key->end++ & (TEXT_MAX - 1)] = TABLE_KEY_PORT;
     table_judge_text(table, key, &verdict);
     *out_rule = verdict.rule[TABLE_NET];
-    return (verdict.rights & TABLE_BIT(TABLE_NET)) != 0;
+    return (int)(verdict.rights & ~TABLE_FINAL);
 }
 
 static __always_inline bool is_own_socket(const struct sandbox_entry *box, const struct sock *sock)
@@ -177,7 +177,10 @@ static __always_inline int check_socket(const struct sandbox_entry *box, const s
     const struct place file = { BPF_CORE_READ((const struct unix_sock *)server, path.dentry),
                                 NULL };
 
-    const bool is_allowed = judge_socket_file(box->table, &file, text, &attempt.rule);
+    const __u32 rights = judge_socket_file(box->table, &file, text, &attempt.rule);
+    const bool is_allowed = rights & TABLE_BIT(TABLE_NET);
+    const bool is_spared = !is_allowed && (file.dentry ? rights & TABLE_SPARED(TABLE_BIT(TABLE_NET))
+                                                       : box->flags & SANDBOX_SPARES);
 
     if (is_allowed && !(box->flags & SANDBOX_AUDIT_NET))
         return LSM_ALLOW;
@@ -185,8 +188,9 @@ static __always_inline int check_socket(const struct sandbox_entry *box, const s
         attempt.cause = is_allowed ? CAUSE_ALLOWED : CAUSE_RULE;
     if (text)
         spell_socket(text, (const void *)server);
+    attempt.traits = is_spared ? ATTEMPT_SPARED : 0;
     report_denial(box, &attempt, text, NULL);
-    return is_allowed ? LSM_ALLOW : -EACCES;
+    return is_allowed || is_spared ? LSM_ALLOW : -EACCES;
 }
 
 SEC("lsm/unix_stream_connect")

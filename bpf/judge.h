@@ -120,7 +120,19 @@ static __always_inline int judge_refuse(const struct sandbox_entry *box, struct 
     if (is_exec)
         arguments_of_call(&scratch->to);
     report_denial(box, attempt, &scratch->target, is_exec ? &scratch->to : NULL);
-    return JUDGE_REFUSED;
+    return attempt->traits & ATTEMPT_SPARED ? JUDGE_ALLOWED : JUDGE_REFUSED;
+}
+
+/* A program that is spared is opened, executed and mapped, which is one attempt. */
+VERIFIED_ONCE int judge_is_part_of_exec(const struct question *question)
+{
+    const struct task_struct *task = (void *)bpf_get_current_task();
+
+    if (!question)
+        return false;
+    return question->op == DENIAL_MAP
+               ? BPF_CORE_READ(task, mm, exe_file, f_path.dentry) == question->place.dentry
+               : question->op == DENIAL_EXEC && question->rights == TABLE_BIT(TABLE_READ);
 }
 
 /* Reports what was allowed, if that is asked for. */
@@ -151,6 +163,9 @@ static __always_inline int judge_pathless(const struct sandbox_entry *box,
 
     struct attempt attempt = attempt_of(question->op, CAUSE_MEMFD);
 
+    if ((box->flags & SANDBOX_SPARES) && judge_is_part_of_exec(question))
+        return JUDGE_ALLOWED;
+    attempt.traits = box->flags & SANDBOX_SPARES ? ATTEMPT_SPARED : 0;
     text_clear(&scratch->target);
     text_prepend_path(&scratch->target, &question->place);
     return judge_refuse(box, &attempt, scratch);
@@ -188,6 +203,11 @@ VERIFIED_ONCE int judge_question(const struct sandbox_entry *box, const struct q
 
     struct attempt attempt = attempt_of(question->op, cause);
 
+    if ((verdict.rights & TABLE_SPARED(question->rights)) == TABLE_SPARED(question->rights)) {
+        if (judge_is_part_of_exec(question))
+            return JUDGE_ALLOWED;
+        attempt.traits = ATTEMPT_SPARED;
+    }
     judge_blame(&attempt, &verdict, question->rights);
     return judge_refuse(box, &attempt, scratch);
 }
@@ -236,6 +256,37 @@ static __always_inline int judge_move_ends(const struct move *move,
     return JUDGE_CROSSES;
 }
 
+static __always_inline void take_spared(struct table_verdict *verdict)
+{
+    verdict->tree = TABLE_SPARED_TREE(verdict->rights);
+    verdict->rights /= TABLE_SPARED(1);
+}
+
+/* Judges a refused move again, by the rights that its ends are spared. It uses the verdicts up. */
+VERIFIED_ONCE int judge_spared_move(const struct move *move, struct table_verdict *from,
+                                    struct table_verdict *to, struct attempt *attempt)
+{
+    if (!move || !from || !to || !attempt)
+        return JUDGE_REFUSED;
+
+    const __u32 rule = attempt->rule;
+    const __u8 cause = attempt->cause;
+
+    take_spared(from);
+    take_spared(to);
+    attempt->rule = 0;
+    attempt->cause = CAUSE_RULE;
+
+    const int judgement = judge_move_ends(move, from, to, attempt);
+
+    if (judgement == JUDGE_ALLOWED) {
+        attempt->rule = rule;
+        attempt->cause = cause;
+        attempt->traits = ATTEMPT_SPARED;
+    }
+    return judgement;
+}
+
 /* Returns an enum judgement. */
 VERIFIED_ONCE int judge_move(const struct sandbox_entry *box, const struct move *move)
 {
@@ -252,10 +303,12 @@ VERIFIED_ONCE int judge_move(const struct sandbox_entry *box, const struct move 
     const int from_cause = judge_place(box, &move->from, &scratch->target, &from);
     const int to_cause = judge_place(box, &move->to, &scratch->to, &to);
     struct attempt attempt = attempt_of(move->op, from_cause ? from_cause : to_cause);
-    const int judgement =
-        attempt.cause == CAUSE_RULE ? judge_move_ends(move, &from, &to, &attempt) : JUDGE_REFUSED;
+    const bool is_named = attempt.cause == CAUSE_RULE;
+    int judgement = is_named ? judge_move_ends(move, &from, &to, &attempt) : JUDGE_REFUSED;
 
     if (judgement != JUDGE_ALLOWED) {
+        if (is_named && (box->flags & SANDBOX_SPARES))
+            judgement = judge_spared_move(move, &from, &to, &attempt);
         report_denial(box, &attempt, &scratch->target, &scratch->to);
     } else {
         attempt.cause = CAUSE_ALLOWED;

@@ -89,7 +89,6 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
                                           const struct sandbox_entry *box, struct flow *flow,
                                           enum denial_op op, __u32 rule)
 {
-
     if (op == DENIAL_CONNECT && flow->protocol == IPPROTO_UDP &&
         port_is_for_sorting(flow->to.port_be))
         return allow_for_now(ctx, box);
@@ -110,6 +109,8 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
             return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx, box)
                                                  : refuse_with(ECONNREFUSED);
     }
+    if (box->flags & SANDBOX_SPARES)
+        peer_note(ctx, &flow->to, 0);
     return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
 }
 

@@ -119,6 +119,9 @@ static __always_inline int recheck(struct __sk_buff *packet, const struct socket
 
     if (!box)
         return SOCKET_REFUSE;
+    /* The call has been reported. */
+    if (box->flags & SANDBOX_SPARES)
+        return SOCKET_ALLOW;
     if (endpoint_is_loopback(&flow->to) &&
         socket_receiver(packet, box->cgroup, flow) != RECEIVER_OTHER)
         return SOCKET_ALLOW;
@@ -188,7 +191,9 @@ static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_s
     if (flow->protocol == IPPROTO_UDP && peer_find(packet, &flow->from))
         return SOCKET_ALLOW;
     if (flow->protocol == IPPROTO_TCP && !(tcp_flags & TCP_SYN))
-        return SOCKET_REFUSE;
+        return box->flags & SANDBOX_SPARES ? SOCKET_ALLOW : SOCKET_REFUSE;
+    if (flow->protocol == IPPROTO_UDP && (box->flags & SANDBOX_SPARES))
+        peer_note(packet, &flow->from, bpf_ktime_get_boot_ns());
     return socket_refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule);
 }
 

@@ -225,6 +225,7 @@ VERIFIED_ONCE int report_denial(const struct sandbox_entry *box, struct attempt 
     struct digest digest = { .seed = box->seed, .hash = box->seed };
     const __u32 slot = box->slot;
 
+    attempt->traits |= box->flags & SANDBOX_ODD ? ATTEMPT_ODD : 0;
     attempt->target_length = report_digest_text(target, box->seed, &digest.hash);
     attempt->to_length = report_digest_text(to, box->seed, &digest.hash);
     for (__u32 i = 0; i < sizeof(*attempt) / sizeof(__u32); i++)

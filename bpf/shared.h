@@ -71,6 +71,8 @@ enum sandbox_flag {
     SANDBOX_CONTAINER = 1 << 3,   /* a runtime's processes come into its cgroup */
     SANDBOX_OBSERVED = 1 << 4, /* its allowed reads and changes are told from calls that succeed */
     SANDBOX_LIFTED = 1 << 5,   /* all that is left is to pass on its last events */
+    SANDBOX_SPARES = 1 << 6,   /* audit mode: what its rules refuse is reported, and goes on */
+    SANDBOX_ODD = 1 << 7,      /* each reload turns it over */
     /* Which of its allowed actions are reported. */
     SANDBOX_AUDIT_EXEC = 1 << 8,
     SANDBOX_AUDIT_NET = 1 << 9,
@@ -192,12 +194,18 @@ struct endpoint {
     __u16 unused;
 };
 
+enum attempt_trait {
+    ATTEMPT_SPARED = 1 << 0,
+    ATTEMPT_ODD = 1 << 1, /* SANDBOX_ODD, which tells whose number its rule is */
+};
+
 /* With the two texts, what makes attempts identical. */
 struct attempt {
     __u32 pid; /* 0 where no process is at hand, as for an incoming packet */
     __u32 rule;
     __u32 detail; /* the other process; or a socket's type << 16 | protocol; or CALL_ flags */
-    __u16 op, cause;
+    __u16 op;
+    __u8 cause, traits;
     __u16 target_length, to_length;
     struct endpoint endpoint;
 };

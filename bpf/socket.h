@@ -224,11 +224,15 @@ static __always_inline void socket_report(const struct sandbox_entry *box, struc
     report_denial(box, &attempt, NULL, NULL);
 }
 
+/* In audit mode it only reports. */
 static __always_inline int socket_refuse(const struct sandbox_entry *box, struct attempt attempt,
                                          const struct endpoint *endpoint, __u32 rule)
 {
+    const bool is_spared = box->flags & SANDBOX_SPARES;
+
+    attempt.traits = is_spared ? ATTEMPT_SPARED : 0;
     socket_report(box, attempt, endpoint, rule);
-    return SOCKET_REFUSE;
+    return is_spared ? SOCKET_ALLOW : SOCKET_REFUSE;
 }
 
 /* Reports what was allowed, if that is asked for. */

@@ -26,6 +26,7 @@ struct compile_site {
     const char *inside_dir;          /* a private directory that every built site has */
     enum compile_site_kind kind;
     const struct mounts *mounts; /* NULL to read them from the root's /proc */
+    bool spares;                 /* for audit mode: see rule.h */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
 };
 

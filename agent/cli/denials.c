@@ -59,8 +59,10 @@ static void announce(struct denials *denials, const struct audit_event *event)
     SCOPED(arena_release) struct arena scratch = { 0 };
 
     if (denials->kept_of_kind[event->kind] <= DENIALS_SHOWN)
-        add_line(denials, arena_printf(&scratch, "denied %s (%s%s)", action_text(&scratch, event),
-                                       actor_text(&scratch, event), cause_text(&scratch, event)));
+        add_line(denials, arena_printf(&scratch, "%s %s (%s%s)",
+                                       event->verdict == EVENT_DENIED ? "denied" : "would deny",
+                                       action_text(&scratch, event), actor_text(&scratch, event),
+                                       cause_text(&scratch, event)));
     else if (!MOVE(denials->said_enough, true))
         add_line(denials,
                  "too many denials to show each as it happens; see the summary at the end");
@@ -72,6 +74,7 @@ static void keep(struct denials *denials, const struct audit_event *event)
 
     ARENA_APPEND(arena, denials->kept, denials->kept_count,
                  (struct audit_event){ .kind = event->kind,
+                                       .verdict = event->verdict,
                                        .op = copy_text(arena, event->op),
                                        .target = copy_text(arena, event->target),
                                        .to = copy_text(arena, event->to),
@@ -89,8 +92,9 @@ static struct audit_event *find_kept(const struct denials *denials, const struct
     for (size_t i = 0; i < denials->kept_count; i++) {
         struct audit_event *kept = &denials->kept[i];
 
-        if (kept->kind == event->kind && same_text(kept->target, event->target) &&
-            same_text(kept->op, event->op) && same_text(kept->to, event->to))
+        if (kept->kind == event->kind && kept->verdict == event->verdict &&
+            same_text(kept->target, event->target) && same_text(kept->op, event->op) &&
+            same_text(kept->to, event->to))
             return kept;
     }
     return NULL;
@@ -102,10 +106,13 @@ void denials_add(struct denials *denials, const struct audit_event *event)
         if (denials->lost == 0 && event->count > 0)
             add_line(denials, "events are being lost; the rules still hold");
         denials->lost += event->count;
-    } else if (event->verdict == EVENT_DENIED) {
+    } else if (event->kind == EVENT_LIFECYCLE && same_text(event->op, "reload")) {
+        add_line(denials, event->mode ? "the policy was reloaded, in audit mode"
+                                      : "the policy was reloaded");
+    } else if (event_is_denial(event)) {
         struct audit_event *kept = find_kept(denials, event);
 
-        denials->denied += event->count;
+        *(event->verdict == EVENT_DENIED ? &denials->denied : &denials->spared) += event->count;
         if (kept)
             kept->count += event->count;
         else if (denials->kept_of_kind[event->kind] < DENIALS_KEPT)
@@ -139,6 +146,14 @@ static void print_entry(FILE *out, const struct advice_context *context,
         print_line(out, "    %s", advice.note);
 }
 
+static void print_entries(FILE *out, const struct denials *denials,
+                          const struct advice_context *context, enum event_verdict verdict)
+{
+    for (size_t i = 0; i < denials->kept_count; i++)
+        if (denials->kept[i].verdict == verdict)
+            print_entry(out, context, &denials->kept[i]);
+}
+
 const char *denials_summary(struct denials *denials, const struct advice_context *context)
 {
     SCOPED(scope_free) char *text = NULL;
@@ -148,8 +163,11 @@ const char *denials_summary(struct denials *denials, const struct advice_context
     if (denials->denied > 0)
         fprintf(out, PRINT_PREFIX "%" PRIu64 " attempt%s denied:\n", denials->denied,
                 denials->denied == 1 ? " was" : "s were");
-    for (size_t i = 0; i < denials->kept_count; i++)
-        print_entry(out, context, &denials->kept[i]);
+    print_entries(out, denials, context, EVENT_DENIED);
+    if (denials->spared > 0)
+        fprintf(out, PRINT_PREFIX "%" PRIu64 " attempt%s would have been denied:\n",
+                denials->spared, plural(denials->spared));
+    print_entries(out, denials, context, EVENT_WOULD_DENY);
     if (denials->left_out > 0)
         fprintf(out, "  %" PRIu64 " more attempt%s left out; --events FILE records them all\n",
                 denials->left_out, plural(denials->left_out));

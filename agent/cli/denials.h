@@ -20,7 +20,7 @@ struct denials {
     const char **lines;
     size_t line_count, lines_taken;
     bool said_enough;
-    uint64_t denied, left_out, lost; /* attempts */
+    uint64_t denied, spared, left_out, lost; /* attempts */
 };
 
 /* Takes any event, and copies what it keeps. */

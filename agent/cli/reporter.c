@@ -102,6 +102,9 @@ void reporter_event(struct reporter *reporter, const EventLine *line)
     /* What we cannot read may have been a denial. */
     if (event_from_json(&arena, json, &event, &err) < 0)
         event = (struct audit_event){ .kind = EVENT_LOSS, .count = 1 };
+    /* The run's last words tell of it. */
+    if (event.verdict == EVENT_DENIED && event.op && strcmp(event.op, "command") == 0)
+        return;
     if (line->is_expected)
         reporter->expected += event.count;
     else if (event.verdict != EVENT_ALLOWED)

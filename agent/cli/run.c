@@ -48,8 +48,8 @@ static int final_status(const struct options *options, const struct reporter *re
         return end.status;
     if (reporter->events.has_failed || (options->fail_on_denial && end.lost_supervisor))
         return STATUS_PICKET_FAILED;
-    if (options->fail_on_denial &&
-        (reporter->denials.denied > 0 || reporter->denials.lost > 0 || reporter->expected > 0))
+    if (options->fail_on_denial && (reporter->denials.denied > 0 || reporter->denials.spared > 0 ||
+                                    reporter->denials.lost > 0 || reporter->expected > 0))
         return STATUS_DENIALS;
     return 0;
 }

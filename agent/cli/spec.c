@@ -13,6 +13,12 @@ static const EngineKind engines[] = {
     [POLICY_ENGINE_LANDLOCK] = ENGINE_KIND__LANDLOCK,
 };
 
+static const ModeKind modes[] = {
+    [POLICY_MODE_UNSET] = MODE_KIND__POLICY_MODE,
+    [POLICY_MODE_ENFORCE] = MODE_KIND__ENFORCE,
+    [POLICY_MODE_AUDIT] = MODE_KIND__AUDIT,
+};
+
 /* Protobuf-c's strings are not const, but packing leaves them alone. */
 static char *lend_text(const char *text)
 {
@@ -59,6 +65,7 @@ static void add_policy(struct arena *arena, const struct options *options,
     spec->allow_write = lend_words(&options->allow_write, &spec->n_allow_write);
     spec->allow_net = lend_words(&options->allow_net, &spec->n_allow_net);
     spec->engine = engines[options->engine];
+    spec->mode = modes[options->mode];
     spec->best_effort = options->best_effort;
     spec->timeout_ms = options->timeout_ms;
 }

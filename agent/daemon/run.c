@@ -74,34 +74,37 @@ static int require(struct run *run, enum probe probe, struct error *err)
                                     problem_text(&run->launch_arena, probe, proof));
 }
 
-static char *hash_of(struct arena *arena, ProtobufCBinaryData text)
+int run_check_compiled(struct arena *arena, Compiled *compiled, struct error *err)
 {
     uint8_t hash[crypto_hash_sha256_BYTES];
 
-    crypto_hash_sha256(hash, text.data, text.len);
-    return sodium_bin2hex(arena_alloc(arena, 2 * sizeof(hash) + 1), 2 * sizeof(hash) + 1, hash,
-                          sizeof(hash));
+    if (compiled->failure[0])
+        return error_set(err, EINVAL, "%s", compiled->failure);
+    if (!compiled->regime || !compiled->regime->resources)
+        return error_set(err, EPROTO, "the policy compiler gave an incomplete answer");
+    crypto_hash_sha256(hash, compiled->policy_text.data, compiled->policy_text.len);
+    compiled->regime->policy_sha256 = sodium_bin2hex(arena_alloc(arena, 2 * sizeof(hash) + 1),
+                                                     2 * sizeof(hash) + 1, hash, sizeof(hash));
+    return run_check_watch(compiled->watch, err);
 }
 
 static int accept_compiled(struct run *run, Compiled *compiled, struct error *err)
 {
-    if (compiled->failure[0])
-        return error_set(err, EINVAL, "%s", compiled->failure);
     if (compiled->container && compiled->container->resources && !run->state->foreign)
         return require(run, PROBE_NETWORK, err) ?: run_docker_begin(run, compiled->container, err);
-    if (!(compiled->plan || run_is_attached(run)) || !compiled->regime ||
-        !compiled->regime->resources)
-        return error_set(err, EPROTO, "the policy compiler gave an incomplete answer");
+    if (run_check_compiled(&run->launch_arena, compiled, err) < 0)
+        return error_result(err);
 
     const bool is_lsm = compiled->regime->engine == ENGINE_KIND__LSM;
 
     run->compiled = compiled;
     run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
-    run->table_cells = compiled->table.len / sizeof(uint32_t);
-    run->state->regime->policy_sha256 = hash_of(&run->arena, compiled->policy_text);
-    if (run_check_watch(compiled->watch, err) < 0)
-        return error_result(err);
     run->state->watch = (Watch *)record_copy(&run->arena, &compiled->watch->base);
+    run->table_cells = compiled->table.len / sizeof(uint32_t);
+    if (run_is_screened_out(run))
+        return error_set(err, EPERM, "the policy's rules refuse the command");
+    if (!compiled->plan && !run_is_attached(run))
+        return error_set(err, EPROTO, "the policy compiler gave no plan");
     if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
         ((is_lsm || !run_is_attached(run)) &&
          require(run, is_lsm ? PROBE_LSM : PROBE_LANDLOCK, err) < 0))

@@ -111,6 +111,16 @@ struct run *run_open(struct client *client, const SandboxSpec *spec);
 /* The rest follows when the compiler answers. `site` may be NULL. */
 int run_compile(struct run *run, Site *site, struct error *err);
 
+/* Fails with the compiler's complaint, or if its answer is unfit. Fills in the policy's hash. */
+int run_check_compiled(struct arena *arena, Compiled *compiled, struct error *err);
+
+/* run_screen.c: what the policy's `rules` made of the command. */
+bool run_is_screened_out(const struct run *run);
+void run_emit_screening(struct run *run);
+
+/* Logs the refusal, and dismisses the client. */
+void run_turn_away(struct run *run);
+
 /* run_start.c: after run_prepare(), the rest follows when the init is ready. */
 int run_make_state_dir(struct run *run, struct error *err);
 int run_prepare(struct run *run, struct error *err);

@@ -164,7 +164,9 @@ static void refuse(struct run *run)
                                             .rule = foreign->rule,
                                             .count = 1,
                                             .detail = text });
-    if (run->client)
+    if (run->client && run_is_screened_out(run))
+        run_turn_away(run);
+    else if (run->client)
         client_refuse(run->client, text);
 }
 

@@ -69,6 +69,17 @@ static uint32_t rule_allowing(struct arena *arena, const struct run *run,
                                            : TABLE_WRITE];
 }
 
+/* Its would_deny event stands for it. */
+static bool was_spared(const struct run *run, const char *program)
+{
+    const struct table table = engine_table(run->confinement);
+    const struct table_verdict verdict = table_judge(&table, program);
+
+    return run->state->regime->is_auditing && run->state->regime->engine == ENGINE_KIND__LSM &&
+           (verdict.rights & TABLE_SPARED(TABLE_BIT(TABLE_EXEC))) &&
+           !table_allows(&verdict, TABLE_EXEC);
+}
+
 static bool is_first(const struct run *run, const struct attempt *attempt,
                      const struct audit_event *event)
 {
@@ -113,6 +124,8 @@ static void on_record(void *owner, const struct engine_denial *recorded)
     struct audit_event event = denial_event(&arena, &denial.record, denial.target, denial.to);
     const bool is_allowed = event.verdict == EVENT_ALLOWED;
 
+    if (attempt->op == DENIAL_EXEC && is_allowed && was_spared(run, event.target))
+        return;
     if (attempt->op == DENIAL_EXEC)
         add_arguments(&arena, run, &denial, &event);
     if (attempt->op == DENIAL_CONNECT || attempt->op == DENIAL_SEND)

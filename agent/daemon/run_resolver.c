@@ -103,16 +103,18 @@ static ResolverWord act(struct arena *arena, struct run *run, const ResolverRepo
     const struct name_verdict verdict = names_judge_chain(arena, &resolver->rules, report->name,
                                                           report->aliases, report->n_aliases);
 
-    if (report->kind == RESOLVER_REPORT__KIND__ANSWER && verdict.is_allowed) {
-        if (!open_addresses(run, report, &verdict))
-            return RESOLVER_WORD__REFUSED;
-        if (run_records(run, POLICY_AUDIT_DNS))
-            emit_lookup(run, report, EVENT_ALLOWED, report->name, verdict.label, NULL);
-        return RESOLVER_WORD__DONE;
-    }
-    emit_lookup(run, report, EVENT_DENIED, denied_name(arena, &resolver->rules, report),
-                verdict.label, NULL);
-    return RESOLVER_WORD__FORBIDDEN;
+    /* A spared name opens no port, but its addresses are known by it. */
+    const bool is_answered = report->kind == RESOLVER_REPORT__KIND__ANSWER &&
+                             (verdict.is_allowed || run->state->regime->is_auditing);
+
+    if (is_answered && !open_addresses(run, report, &verdict))
+        return RESOLVER_WORD__REFUSED;
+    if (!is_answered || !verdict.is_allowed)
+        emit_lookup(run, report, is_answered ? EVENT_WOULD_DENY : EVENT_DENIED,
+                    denied_name(arena, &resolver->rules, report), verdict.label, NULL);
+    else if (run_records(run, POLICY_AUDIT_DNS))
+        emit_lookup(run, report, EVENT_ALLOWED, report->name, verdict.label, NULL);
+    return is_answered ? RESOLVER_WORD__DONE : RESOLVER_WORD__FORBIDDEN;
 }
 
 static void on_report(int fd, short what, void *context)

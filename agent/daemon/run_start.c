@@ -50,6 +50,7 @@ static void emit_start(struct run *run)
                       .argv = run_mask(&run->launch_arena, run, argv, false),
                       .provider = provider_name(run),
                       .workspace = attached ? compiled->workspace : run->spec->workspace,
+                      .mode = run->state->regime->is_auditing ? "audit" : NULL,
                       .weaker = { (const char *const *)compiled->weaker_names,
                                   compiled->n_weaker_names },
                       .standing_limits = { (const char *const *)compiled->standing_limits,
@@ -84,6 +85,7 @@ static void announce(struct run *run)
     } else {
         client_send(run->client, CHANNEL_MESSAGE(STARTED, started, &started));
         emit_start(run);
+        run_emit_screening(run);
     }
 }
 
@@ -101,6 +103,7 @@ static int confine(struct run *run, struct error *err)
                                          : SANDBOX_INFERRED) |
                  (foreign && foreign->container ? SANDBOX_CONTAINER : 0) |
                  (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0) |
+                 (run->state->regime->is_auditing ? SANDBOX_SPARES : 0) |
                  (is_observed ? SANDBOX_OBSERVED : 0) | run_audit_flags(run),
         .table = { (const uint32_t *)compiled->table.data, run->table_cells },
         .listener = &run_listener,

@@ -79,7 +79,7 @@ bool run_expects(struct arena *arena, const struct run *run, const struct audit_
 {
     const Watch *watch = watch_of(run);
 
-    if (watch->n_quiet == 0 || event->verdict != EVENT_DENIED || !event->target)
+    if (watch->n_quiet == 0 || !event_is_denial(event) || !event->target)
         return false;
     if (event->kind != EVENT_FILE && event->kind != EVENT_EXEC)
         return is_named_endpoint(arena, watch, event);

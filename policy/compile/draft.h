@@ -76,6 +76,9 @@ void addresses_add(struct draft *draft);
 int watch_add(struct draft *draft, struct error *err);
 void notes_add(struct draft *draft);
 
+/* The layer that an audited one is built with. */
+struct rule_layer firm_layer(struct draft *draft);
+
 /* Whether a real path lies where the host's name services keep their sockets. */
 bool private_is_name_service(const char *path);
 

@@ -149,7 +149,7 @@ int sockets_add(struct draft *draft, struct error *err)
 
     if (add_all(draft, RULE_NET_ALLOW, &draft->policy->net_allow, "network.allow", err) < 0)
         return error_result(err);
-    if (draft->grant_count > grant_count)
+    if (draft->grant_count > grant_count || draft->site->spares)
         deny_picket_sockets(draft);
     return add_all(draft, RULE_NET_DENY, &draft->policy->net_deny, "network.deny", err);
 }

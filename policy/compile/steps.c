@@ -11,9 +11,13 @@ int draft_build(struct draft *draft, struct error *err)
 {
     struct compiled_policy *out = draft->out;
     const struct rule *culprit = NULL;
+    const struct rule_layer layers[] = { out->layer, out->layer.is_audited
+                                                         ? firm_layer(draft)
+                                                         : (struct rule_layer){ 0 } };
     struct automaton automaton;
 
-    if (automaton_build(draft->arena, &out->layer, 1, &automaton, &culprit, err) < 0) {
+    if (automaton_build(draft->arena, layers, 1 + out->layer.is_audited, &automaton, &culprit,
+                        err) < 0) {
         if (!culprit)
             return error_result(err);
 
@@ -37,6 +41,7 @@ int policy_compile(struct arena *arena, const struct policy *policy,
     for (size_t i = 0; i < policy->note_count; i++)
         ARENA_APPEND(arena, compiled.notes, compiled.note_count, policy->notes[i]);
     draft_builtin_label(&draft, NULL); /* number 0 */
+    compiled.layer.is_audited = site->spares;
     grants_collect(&draft);
     programs_add(&draft);
     if (sockets_add(&draft, err) < 0)

@@ -14,6 +14,7 @@
 #include "engine/plan.h"
 #include "policy/environment.h"
 #include "policy/resolve.h"
+#include "policy/screen.h"
 #include "sandbox/container.h"
 #include "sandbox/layout.h"
 #include "sandbox/record.h"
@@ -74,6 +75,26 @@ static int choose_engine(const CompileJob *job, const struct policy *policy, Eng
     return 0;
 }
 
+static bool is_auditing(const SandboxSpec *spec, const struct policy *policy)
+{
+    return spec->mode == MODE_KIND__POLICY_MODE ? policy->mode == POLICY_MODE_AUDIT
+                                                : spec->mode == MODE_KIND__AUDIT;
+}
+
+/* What is attached under landlock has only network rules, and those can be audited. */
+static int check_mode(const CompileJob *job, const struct policy *policy, EngineKind engine,
+                      struct error *err)
+{
+    if (engine == ENGINE_KIND__LSM || !is_auditing(job->spec, policy))
+        return 0;
+    return error_set(
+        err, ENOTSUP,
+        "audit mode needs the lsm engine, since landlock cannot let through what it "
+        "refuses; %s\nwithout it, run with --mode enforce --events FILE, and give that file to "
+        "picket policy learn --from",
+        job->lsm_problem[0] ? "picket doctor says how to get it" : "do not ask for landlock");
+}
+
 /* The image to run in, or NULL for the local provider. */
 static int choose_image(const SandboxSpec *spec, const struct policy *policy, const char **out,
                         struct error *err)
@@ -108,11 +129,18 @@ static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
     return resources;
 }
 
-static Regime *describe(struct arena *arena, const struct policy *policy,
-                        const struct compiled_policy *compiled)
+/* Fills in what events need. */
+static void describe(struct arena *arena, const CompileJob *job, const struct policy *policy,
+                     const struct compiled_policy *compiled, EngineKind engine, Compiled *out)
 {
-    Regime *regime = RECORD_NEW(arena, Regime, regime);
+    Regime *regime = out->regime = RECORD_NEW(arena, Regime, regime);
 
+    out->watch = watch_describe(arena, job, policy, compiled);
+    out->policy_text = watch_policy_text(arena, job->spec, policy);
+    regime->engine = engine;
+    regime->is_auditing = is_auditing(job->spec, policy);
+    regime->resources = resources_of(arena, job->spec, policy,
+                                     job->site && job->site->kind == FOREIGN__KIND__DOCKER);
     regime->policy = (char *)policy->name;
     for (size_t i = 0; i < compiled->label_count; i++) {
         RuleLabel *label = RECORD_NEW(arena, RuleLabel, rule_label);
@@ -122,7 +150,19 @@ static Regime *describe(struct arena *arena, const struct policy *policy,
         ARENA_APPEND(arena, regime->labels, regime->n_labels, label);
     }
     regime_put_names(arena, regime, &compiled->names);
-    return regime;
+}
+
+static Screening *screen(struct arena *arena, const SandboxSpec *spec, const struct policy *policy)
+{
+    const struct screen_decision decision = screen_command(arena, policy, WORDS(spec, argv));
+    Screening *screening = RECORD_NEW(arena, Screening, screening);
+
+    screening->is_allowed = decision.allowed;
+    screening->rule =
+        decision.origin.file ? policy_origin_text(arena, &decision.origin) : "default";
+    screening->name = (char *)decision.rule;
+    screening->reason = (char *)decision.reason;
+    return screening;
 }
 
 static struct compile_site site_of(struct arena *arena, const CompileJob *job,
@@ -149,6 +189,7 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
         .kind = is_built             ? COMPILE_SITE_BUILT
                 : site->is_container ? COMPILE_SITE_CONTAINER
                                      : COMPILE_SITE_CGROUP,
+        .spares = is_auditing(job->spec, policy),
         .mounts = site ? &scene->mounts : NULL,
     };
 }
@@ -179,13 +220,9 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
         container_keep_variables(arena, job->site, policy, &compiled.environment);
         container_add_notes(arena, scene, how, &compiled);
     }
-    out->regime = describe(arena, policy, &compiled);
-    out->regime->engine = engine;
-    out->regime->resources = resources_of(arena, spec, policy, is_docker);
+    describe(arena, job, policy, &compiled, engine, out);
     out->table = (ProtobufCBinaryData){ compiled.table.count * sizeof(uint32_t),
                                         (uint8_t *)compiled.table.cells };
-    out->watch = watch_describe(arena, job, policy, &compiled);
-    out->policy_text = watch_policy_text(arena, spec, policy);
     out->exec_listed = compiled.layer.exec_listed;
     out->workspace = (char *)site.workspace;
     out->home = (char *)environment_get(&site.environment, "HOME");
@@ -241,7 +278,8 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
 
     if (load(arena, spec, &view, &policy, err) < 0 ||
         choose_engine(job, &policy, &engine, err) < 0 ||
-        (!is_attach && choose_image(spec, &policy, &image, err) < 0) ||
+        (!is_attach && (check_mode(job, &policy, engine, err) < 0 ||
+                        choose_image(spec, &policy, &image, err) < 0)) ||
         (is_attach && job->site->is_container &&
          container_settle_home(arena, &view, &policy, err) < 0))
         return error_result(err);
@@ -249,6 +287,13 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
         return error_set(err, EINVAL,
                          "the policy's isolation asks for docker, and the target is no container; "
                          "name a container, or remove that key");
+    if (policy.screen && !is_attach) {
+        out->screening = screen(arena, spec, &policy);
+        if (!out->screening->is_allowed && !is_auditing(spec, &policy)) {
+            describe(arena, job, &policy, &(struct compiled_policy){ 0 }, engine, out);
+            return 0;
+        }
+    }
     return image ? compile_for_docker(arena, job, scene, &policy, image, engine, out, err)
                  : compile_policy(arena, job, scene, &view, &policy, NULL, engine, out, err);
 }

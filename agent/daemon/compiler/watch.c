@@ -82,6 +82,8 @@ ProtobufCBinaryData watch_policy_text(struct arena *arena, const SandboxSpec *sp
     put_flags(out, "--allow-read", spec->allow_read, spec->n_allow_read);
     put_flags(out, "--allow-write", spec->allow_write, spec->n_allow_write);
     put_flags(out, "--allow-net", spec->allow_net, spec->n_allow_net);
+    if (spec->mode != MODE_KIND__POLICY_MODE)
+        fprintf(out, "%c--mode=%s", '\0', spec->mode == MODE_KIND__AUDIT ? "audit" : "enforce");
     fclose(out);
     return (ProtobufCBinaryData){ size, arena_copy(arena, bytes, size) };
 }

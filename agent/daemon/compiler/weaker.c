@@ -68,6 +68,8 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     if (policy->env_pass.count > 0 || policy->env_set.count > 0)
         warn(arena, gaps, "environment",
              "it cannot be attached, so the target keeps the variables that it was started with");
+    if (policy->screen)
+        warn(arena, gaps, "rules", "they judge only a command that is given to picket run");
     if (policy->is_for_containers && !site->is_container)
         warn(arena, gaps, "preset:container",
              "unless the target has a root of its own, it grants reading all of this host's files, "
@@ -134,6 +136,9 @@ int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_
                                    : (struct compile_gaps){ 0 };
     struct refusal refusal = { .rules = "", .names = "" };
 
+    if (out->regime->is_auditing)
+        add_line(arena, &out->weaker, &out->n_weaker,
+                 "audit mode: what the policy denies is recorded, and not stopped");
     if (!is_built)
         add_attach_gaps(arena, job->site, request, facts, &gaps);
     if (facts->scan_fell_short)

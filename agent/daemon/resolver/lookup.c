@@ -120,7 +120,7 @@ static void decide(struct lookup *lookup)
         conclude(lookup, LDNS_RCODE_NXDOMAIN, NULL);
     else if (!verdict.is_allowed && verdict.label == 0 && is_own_name(lookup->name))
         answer_with_loopback(lookup);
-    else if (!verdict.is_allowed)
+    else if (!verdict.is_allowed && !resolver->is_auditing)
         turn_away(lookup, RESOLVER_REPORT__KIND__DENIED, LDNS_RCODE_NXDOMAIN);
     else if (!packet_is_lookup(lookup->query))
         conclude(lookup, LDNS_RCODE_NOTIMPL, NULL);

@@ -10,7 +10,6 @@
 #include "protocol/resolver.pb-c.h"
 
 enum {
-
     RESOLVER_MAX_LOOKUPS = 2048, /* at once; more get SERVFAIL */
     RESOLVER_MAX_CONNECTIONS = 256,
 };
@@ -20,7 +19,7 @@ struct resolver {
     struct name_rules rules;
     size_t lookup_count, connection_count;
     uint64_t silent_until_ms[SETTINGS_MAX_SERVERS]; /* a server that did not reply is asked last */
-    bool is_finishing;
+    bool is_auditing, is_finishing;
 };
 
 /* Tells the supervisor and waits for its word, so that an answer never outruns its addresses, nor a
