@@ -24,16 +24,47 @@ static const struct compile_label resolver = {
 };
 static const struct compile_label too_long = { .rule = "default", .reason = "path-too-long" };
 
+const char *const explain_op_names[EXPLAIN_OPS] = {
+    [EXPLAIN_READ] = "read",       [EXPLAIN_WRITE] = "write",   [EXPLAIN_EXEC] = "exec",
+    [EXPLAIN_CONNECT] = "connect", [EXPLAIN_LISTEN] = "listen", [EXPLAIN_MAP] = "map",
+    [EXPLAIN_SYMLINK] = "symlink",
+};
+
+enum table_right explain_right(enum explain_op op)
+{
+    static const enum table_right rights[EXPLAIN_OPS] = {
+        [EXPLAIN_READ] = TABLE_READ,       [EXPLAIN_WRITE] = TABLE_WRITE,
+        [EXPLAIN_EXEC] = TABLE_EXEC,       [EXPLAIN_CONNECT] = TABLE_NET,
+        [EXPLAIN_LISTEN] = TABLE_NET,      [EXPLAIN_MAP] = TABLE_MAP,
+        [EXPLAIN_SYMLINK] = TABLE_SYMLINK,
+    };
+
+    return rights[op];
+}
+
+const struct compile_label *explain_label(const struct compiled_policy *compiled,
+                                          const struct table_verdict *verdict,
+                                          enum table_right right)
+{
+    return table_is_unlisted(verdict, right) ? &not_listed
+                                             : &compiled->labels[verdict->rule[right]];
+}
+
+const char *explain_describe(struct arena *arena, const struct compile_label *label)
+{
+    if (!label->reason)
+        return label->rule;
+    return arena_printf(arena, "%s (%s%s%s)", label->rule, label->reason,
+                        label->written ? ": " : "", label->written ?: "");
+}
+
 static struct explanation judge(const struct compiled_policy *compiled, const char *key,
                                 enum table_right right, const char *shown)
 {
     const struct table_verdict verdict = table_judge(&compiled->table, key);
-    struct explanation answer = { table_allows(&verdict, right), shown,
-                                  &compiled->labels[verdict.rule[right]] };
 
-    if (table_is_unlisted(&verdict, right))
-        answer.label = &not_listed;
-    return answer;
+    return (struct explanation){ table_allows(&verdict, right), shown,
+                                 explain_label(compiled, &verdict, right) };
 }
 
 static struct explanation judge_address(struct arena *arena, const struct compiled_policy *compiled,
@@ -105,14 +136,23 @@ static int explain_connect(struct arena *arena, const struct compiled_policy *co
     return 0;
 }
 
+static int explain_listen(struct arena *arena, const struct compiled_policy *compiled,
+                          const char *target, struct explanation *out, struct error *err)
+{
+    struct policy_net entry;
+
+    if (net_entry_parse_listen(arena, target, &entry, err) < 0 || entry.port_low != entry.port_high)
+        return error_set(err, EINVAL, "'%s' is not one port; write it like 3000", target);
+    *out = judge(compiled, net_key_of_listener(arena, entry.port_low), TABLE_NET, target);
+    return 0;
+}
+
 int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
                    const struct compile_site *site, enum explain_op op, const char *target,
                    struct explanation *out, struct error *err)
 {
-    static const enum table_right rights[] = {
-        [EXPLAIN_READ] = TABLE_READ, [EXPLAIN_WRITE] = TABLE_WRITE, [EXPLAIN_EXEC] = TABLE_EXEC
-    };
-
+    if (op == EXPLAIN_LISTEN)
+        return explain_listen(arena, compiled, target, out, err);
     if (op == EXPLAIN_CONNECT)
         return explain_connect(arena, compiled, site, target, out, err);
     if (target[0] == '\0')
@@ -127,10 +167,10 @@ int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
         return error_set(err, ENOENT, "%s is not on the sandbox's PATH; give its path instead",
                          target);
 
-    const char *real = resolve_path(arena, site->root_fd, path, true).path;
+    const char *real = resolve_path(arena, site->root_fd, path, op != EXPLAIN_SYMLINK).path;
     const char *key = resolve_key(arena, real);
 
-    *out = strlen(key) < PATH_MAX ? judge(compiled, key, rights[op], real)
+    *out = strlen(key) < PATH_MAX ? judge(compiled, key, explain_right(op), real)
                                   : (struct explanation){ false, real, &too_long };
     return 0;
 }

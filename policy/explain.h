@@ -2,7 +2,20 @@
 #pragma once
 #include "policy/compile.h"
 
-enum explain_op { EXPLAIN_READ, EXPLAIN_WRITE, EXPLAIN_EXEC, EXPLAIN_CONNECT };
+enum explain_op {
+    EXPLAIN_READ,
+    EXPLAIN_WRITE,
+    EXPLAIN_EXEC,
+    EXPLAIN_CONNECT,
+    EXPLAIN_LISTEN,  /* take connections from other hosts */
+    EXPLAIN_MAP,     /* load a file as code */
+    EXPLAIN_SYMLINK, /* make a symlink of this name */
+    EXPLAIN_OPS,
+};
+
+extern const char *const explain_op_names[EXPLAIN_OPS];
+
+enum table_right explain_right(enum explain_op op);
 
 struct explanation {
     bool allowed;
@@ -15,3 +28,11 @@ struct explanation {
 int policy_explain(struct arena *arena, const struct compiled_policy *compiled,
                    const struct compile_site *site, enum explain_op op, const char *target,
                    struct explanation *out, struct error *err);
+
+/* The rule that decided one right of a verdict. */
+const struct compile_label *explain_label(const struct compiled_policy *compiled,
+                                          const struct table_verdict *verdict,
+                                          enum table_right right);
+
+/* Such as "p.yaml:3 (exec.deny: curl)" or "default". */
+const char *explain_describe(struct arena *arena, const struct compile_label *label);

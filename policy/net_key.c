@@ -127,6 +127,34 @@ char *net_key_of(struct arena *arena, const uint8_t address[16], uint16_t port)
     return with_ports(arena, arena_printf(arena, "%s%c", block, TABLE_KEY_PORT), port, port, 0);
 }
 
+char *net_key_of_listener(struct arena *arena, uint16_t port)
+{
+    return with_ports(arena, (const char[]){ TABLE_KEY_LISTEN, 0 }, port, port, 0);
+}
+
+static uint8_t byte_at(const char *digits)
+{
+    return (uint8_t)((digits[0] - TABLE_KEY_DIGIT(0)) << DIGIT_BITS |
+                     (digits[1] - TABLE_KEY_DIGIT(0)));
+}
+
+struct policy_net net_key_parse(const char *key)
+{
+    const char *port = strchr(key, '\0') - PORT_BITS / DIGIT_BITS;
+    struct policy_net entry = { .kind = POLICY_NET_PORT };
+
+    entry.port_low = entry.port_high = (uint16_t)(byte_at(port) << CHAR_BIT | byte_at(port + 2));
+    if (key[0] == TABLE_KEY_LISTEN)
+        return entry;
+    entry.kind = POLICY_NET_ADDRESS;
+    entry.prefix_bits = ADDRESS_BITS;
+    entry.address[10] = entry.address[11] = UINT8_MAX;
+    for (size_t i = key[0] == TABLE_KEY_IPV4 ? MAPPED_BITS / CHAR_BIT : 0;
+         i < sizeof(entry.address); i++, key += 2)
+        entry.address[i] = byte_at(key + 1);
+    return entry;
+}
+
 char *net_key_of_device(struct arena *arena, unsigned major, unsigned minor)
 {
     enum { MINOR_BITS = 20, DEVICE_BITS = 32 }; /* as the kernel keeps them */

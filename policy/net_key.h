@@ -11,3 +11,7 @@ char *net_key_of_device(struct arena *arena, unsigned major, unsigned minor);
 
 /* `address` holds IPv4 as ::ffff:a.b.c.d. */
 char *net_key_of(struct arena *arena, const uint8_t address[16], uint16_t port);
+char *net_key_of_listener(struct arena *arena, uint16_t port);
+
+/* The reverse of those two, for a well-formed key: an entry of kind ADDRESS or PORT. */
+struct policy_net net_key_parse(const char *key);

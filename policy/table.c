@@ -26,6 +26,20 @@ uint32_t table_advance(const struct table *table, uint32_t state, const char *by
     return state;
 }
 
+void table_successors(const struct table *table, uint32_t state, uint32_t out[TABLE_COLUMN_VERDICT])
+{
+    if (!has_row(table, state)) {
+        for (unsigned byte = 0; byte < TABLE_COLUMN_VERDICT; byte++)
+            out[byte] = NO_STATE;
+        return;
+    }
+
+    const uint32_t *row = table->cells + state, usual = row[TABLE_COLUMN_DEFAULT];
+
+    for (unsigned byte = 0; byte < TABLE_COLUMN_VERDICT; byte++)
+        out[byte] = ((row[byte] & LABEL_MASK) == byte ? row[byte] : usual) >> TABLE_LABEL_BITS;
+}
+
 struct table_verdict table_verdict_at(const struct table *table, uint32_t state)
 {
     struct table_verdict verdict = { 0 };

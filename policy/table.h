@@ -14,6 +14,11 @@ struct table {
 
 /* The state after `bytes`, from `state`. */
 uint32_t table_advance(const struct table *table, uint32_t state, const char *bytes);
+
+/* The state after each byte but 0, whose place holds the state that most bytes lead to. */
+void table_successors(const struct table *table, uint32_t state,
+                      uint32_t out[TABLE_COLUMN_VERDICT]);
+
 struct table_verdict table_verdict_at(const struct table *table, uint32_t state);
 
 /* The verdict for a whole key. */

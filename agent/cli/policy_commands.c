@@ -10,13 +10,6 @@
 #include "base/error.h"
 #include "base/scope.h"
 
-static const char *const op_names[] = {
-    [EXPLAIN_READ] = "read",
-    [EXPLAIN_WRITE] = "write",
-    [EXPLAIN_EXEC] = "exec",
-    [EXPLAIN_CONNECT] = "connect",
-};
-
 static void print_note(const char *indent, const struct policy_note *note)
 {
     const struct policy_origin *origin = &note->origin;
@@ -92,6 +85,8 @@ int command_policy_check(struct arena *arena, const struct options *options)
     if (study_compile(arena, options, file, &study, &err) < 0)
         return print_policy_failure(STATUS_NO, err.text);
     print_line(stdout, "%s: ok", file);
+    if (study.policy.mode == POLICY_MODE_AUDIT)
+        print_line(stdout, "note: " STUDY_ONLY_AUDITS "; it is checked as for enforce mode");
     if (study_is_containers(&study)) {
         print_line(stdout, "note: " STUDY_NO_IMAGE "; a run says what is missing or weaker there");
         return 0;
@@ -105,29 +100,15 @@ int command_policy_check(struct arena *arena, const struct options *options)
 
 static int parse_op(const char *text, enum explain_op *out, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(op_names); i++) {
-        if (strcmp(text, op_names[i]) == 0) {
+    for (size_t i = 0; i < EXPLAIN_OPS; i++) {
+        if (strcmp(text, explain_op_names[i]) == 0) {
             *out = (enum explain_op)i;
             return 0;
         }
     }
-    return error_set(err, EINVAL, "'%s' is not an operation; use read, write, exec or connect",
-                     text);
-}
-
-static void print_explanation(struct arena *arena, const char *target,
-                              const struct explanation *answer)
-{
-    const struct compile_label *label = answer->label;
-    const char *line = arena_printf(arena, "%s %s", answer->allowed ? "allow" : "deny",
-                                    label && label->rule ? label->rule : "default");
-
-    if (label && label->reason)
-        line = arena_printf(arena, "%s (%s%s%s)", line, label->reason, label->written ? ": " : "",
-                            label->written ? label->written : "");
-    if (strcmp(answer->judged, target) != 0)
-        line = arena_printf(arena, "%s for %s", line, answer->judged);
-    print_line(stdout, "%s", line);
+    return error_set(
+        err, EINVAL,
+        "'%s' is not an operation; use read, write, exec, connect, listen, map or symlink", text);
 }
 
 int command_policy_explain(struct arena *arena, const struct options *options)
@@ -143,15 +124,13 @@ int command_policy_explain(struct arena *arena, const struct options *options)
         return print_failure(STATUS_USAGE, err.text);
     if (study_compile(arena, options, options->policy, &study, &err) < 0)
         return print_policy_failure(STATUS_USAGE, err.text);
-    if (study_is_containers(&study))
-        print_line(stderr,
-                   PRINT_PREFIX STUDY_NO_IMAGE "; links and programs are looked up on this host");
+    study_print_caveats(&study);
     if (study_explain(arena, &study, op, target, &answer, &err) < 0)
         return print_failure(STATUS_USAGE, err.text);
     if (answer.allowed && !answer.label->written) {
         study_label_base(arena, &study);
         study_explain(arena, &study, op, target, &answer, &err);
     }
-    print_explanation(arena, options->operands.items[1], &answer);
+    print_line(stdout, "%s", study_describe(arena, &answer, target));
     return answer.allowed ? 0 : STATUS_NO;
 }

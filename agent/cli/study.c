@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
+#include "agent/cli/print.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
@@ -65,8 +67,16 @@ static int move_into_container(struct arena *arena, const struct options *option
     for (size_t i = 0; i < study->policy.private.count; i++)
         ARENA_APPEND(arena, study->policy.read_write.items, study->policy.read_write.count,
                      study->policy.private.items[i]);
-    study->policy.private.count = 0;
+    study->image_private = MOVE(study->policy.private, (struct policy_paths){ 0 });
     return 0;
+}
+
+static int compile(struct arena *arena, struct study *study, struct error *err)
+{
+    struct policy enforced = study->policy;
+
+    enforced.mode = POLICY_MODE_ENFORCE;
+    return policy_compile(arena, &enforced, &study->site, &study->compiled, err);
 }
 
 int study_compile(struct arena *arena, const struct options *options, const char *file,
@@ -78,13 +88,14 @@ int study_compile(struct arena *arena, const struct options *options, const char
         if (move_into_container(arena, options, file, study, err) < 0)
             return error_result(err);
     }
-    study->site.policy_files = policy_source_paths(arena, &study->policy);
+    if (!study->leaves_files_unlocked)
+        study->site.policy_files = policy_source_paths(arena, &study->policy);
     for (size_t i = 0; study_is_containers(study) && i < study->site.policy_files.count; i++) {
         const char **path = &study->site.policy_files.items[i];
 
         *path = transplant_path(arena, &study->transplant, *path) ?: *path;
     }
-    return policy_compile(arena, &study->policy, &study->site, &study->compiled, err);
+    return compile(arena, study, err);
 }
 
 int study_explain(struct arena *arena, const struct study *study, enum explain_op op,
@@ -97,10 +108,27 @@ int study_explain(struct arena *arena, const struct study *study, enum explain_o
 
 void study_label_base(struct arena *arena, struct study *study)
 {
-    struct compiled_policy labelled;
     struct error err;
 
-    if (!MOVE(study->site.labels_base, true) &&
-        policy_compile(arena, &study->policy, &study->site, &labelled, &err) == 0)
-        study->compiled = labelled;
+    if (!MOVE(study->site.labels_base, true))
+        compile(arena, study, &err);
+}
+
+const char *study_describe(struct arena *arena, const struct explanation *answer,
+                           const char *target)
+{
+    const bool is_same = strcmp(answer->judged, target) == 0;
+
+    return arena_printf(arena, "%s %s%s%s", answer->allowed ? "allow" : "deny",
+                        explain_describe(arena, answer->label), is_same ? "" : " for ",
+                        is_same ? "" : answer->judged);
+}
+
+void study_print_caveats(const struct study *study)
+{
+    if (study_is_containers(study))
+        print_line(stderr,
+                   PRINT_PREFIX STUDY_NO_IMAGE "; links and programs are looked up on this host");
+    if (study->policy.mode == POLICY_MODE_AUDIT)
+        print_line(stderr, PRINT_PREFIX STUDY_ONLY_AUDITS "; these verdicts are enforce mode's");
 }

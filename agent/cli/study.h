@@ -7,6 +7,8 @@
 
 #define STUDY_NO_IMAGE "the policy is for a container, whose image was not consulted"
 
+#define STUDY_ONLY_AUDITS "the policy only audits, so a run lets through what it denies"
+
 /* It points into itself, so it cannot be copied. Declare one as
  *     SCOPED(study_close) struct study study = STUDY_CLOSED; */
 struct study {
@@ -15,8 +17,10 @@ struct study {
     struct compile_site site;
     struct policy policy;
     struct compiled_policy compiled;
-    struct policy host_policy; /* these two only for a container's */
+    struct policy host_policy; /* these three only for a container's */
+    struct policy_paths image_private;
     struct transplant transplant;
+    bool leaves_files_unlocked; /* set it to leave out the lock on the policy's own files */
 };
 
 #define STUDY_CLOSED                                                                               \
@@ -29,8 +33,9 @@ int study_open(struct arena *arena, const struct options *options, struct study 
                struct error *err);
 void study_close(struct study *study);
 
-/* Once for each study_open(). `file` is NULL for the empty policy. Messages start with a position,
- * for print_policy_failure(). */
+/* Once for each study_open(). `file` is NULL for the empty policy. The verdicts are those of
+ * enforce mode, whatever `policy.mode` is. Messages start with a position, for
+ * print_policy_failure(). */
 int study_compile(struct arena *arena, const struct options *options, const char *file,
                   struct study *study, struct error *err);
 
@@ -46,3 +51,10 @@ int study_explain(struct arena *arena, const struct study *study, enum explain_o
 /* The kernel's table does not tell the base's grants apart. This compiles one that does, unless
  * that is too large to build. */
 void study_label_base(struct arena *arena, struct study *study);
+
+/* "allow" or "deny", the rule, and what was judged if that is not `target`. */
+const char *study_describe(struct arena *arena, const struct explanation *answer,
+                           const char *target);
+
+/* Says on stderr where a run would differ from the verdicts given here. */
+void study_print_caveats(const struct study *study);
