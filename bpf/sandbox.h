@@ -33,14 +33,14 @@ VERIFIED_ONCE int sandbox_of_current(struct sandbox_entry *out)
     const __u64 leaf = bpf_get_current_cgroup_id();
     const __u32 shortcut = SANDBOX_SHORTCUT(leaf);
     const struct sandbox_entry *entry = bpf_map_lookup_elem(&shortcuts, &shortcut);
+    __u64 id = leaf;
 
     if (!entry || entry->cgroup != leaf)
         entry = bpf_map_lookup_elem(&sandboxes, &leaf);
 
 #pragma clang loop unroll(disable)
     for (int level = 1; !entry && level <= SANDBOX_MAX_LEVEL; level++) {
-        const __u64 id = bpf_get_current_ancestor_cgroup_id(level);
-
+        id = bpf_get_current_ancestor_cgroup_id(level);
         if (id == 0 || id == leaf)
             return false;
         entry = bpf_map_lookup_elem(&sandboxes, &id);
@@ -48,6 +48,7 @@ VERIFIED_ONCE int sandbox_of_current(struct sandbox_entry *out)
     if (!entry || !out)
         return false;
     *out = *entry;
+    out->cgroup = id; /* a reload may have cleared the shortcut's since */
     return true;
 }
 

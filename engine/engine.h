@@ -6,6 +6,7 @@
 
 struct error;
 struct ledger;
+struct name_rules;
 
 /* A denial from the kernel, or by its cause something allowed. It may stand for several identical
  * attempts. */
@@ -66,8 +67,7 @@ int engine_cover(struct engine *engine, struct confinement *confinement, int cgr
                  struct error *err);
 
 /* Takes back what an earlier supervisor confined. The request's flags and table are not used. One
- * that it was releasing is lifted, and is only to be released again. */
-bool engine_is_lifted(const struct confinement *confinement);
+ * that it was releasing has SANDBOX_LIFTED, and is only to be released again. */
 int engine_adopt(struct engine *engine, const struct engine_request *request,
                  struct confinement **out, struct error *err);
 
@@ -75,7 +75,20 @@ int engine_adopt(struct engine *engine, const struct engine_request *request,
  * empty. */
 void engine_finish_adopting(struct engine *engine);
 
-/* The table that the kernel is using. */
+struct engine_change {
+    uint32_t flags;
+    struct table table;
+    /* What these would not open of the looked-up addresses is closed. NULL leaves them all open. */
+    const struct name_rules *names;
+};
+
+/* Each attempt is judged wholly by the old policy or the new, and none by the old after the return.
+ * On failure the old one stays. It blocks for some milliseconds. */
+int engine_replace(struct engine *engine, struct confinement *confinement,
+                   const struct engine_change *change, struct error *err);
+
+/* What the kernel is using. */
+uint32_t engine_flags(const struct confinement *confinement);
 struct table engine_table(const struct confinement *confinement);
 
 /* Passes on the cgroup's denials that wait in the kernel. */

@@ -78,6 +78,24 @@ void openings_sweep(struct engine *engine, const struct confinement *crowded);
  * have no confinement. */
 void cover_sweep(const struct engine *engine, const struct confinement *leaving);
 
+/* Closes the ports that these rules do not open for the name that an address has. */
+int openings_narrow(const struct engine *engine, const struct confinement *confinement,
+                    const struct name_rules *names);
+
+/* store.c. The first copies a table into a gap, and says where in the entry. A confinement that
+ * joins the list takes over the mapping. */
+int store_fill(const struct engine *engine, const struct table *table, struct sandbox_entry *entry,
+               uint32_t **out_cells, struct error *err);
+int store_map(const struct engine *engine, const struct sandbox_entry *entry, uint32_t **out_cells,
+              struct error *err);
+void store_unmap(uint32_t *cells, const struct sandbox_entry *entry);
+void store_join(struct engine *engine, struct confinement *confinement, uint32_t *cells);
+void store_leave(struct engine *engine, struct confinement *confinement);
+
+/* With no entry, it takes the shortcut away. Returns 0 or -errno. */
+int confinement_put_shortcut(const struct engine *engine, uint64_t cgroup,
+                             const struct sandbox_entry *entry);
+
 /* Gives the kernel the entry, new or changed. Returns 0 or -errno. */
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry);
 

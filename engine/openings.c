@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <netinet/in.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -124,6 +125,48 @@ const char *openings_name(struct arena *arena, const struct engine *engine,
         bpf_map_lookup_elem(engine->fds[PIN_OPENINGS], &key, &opening) < 0)
         return NULL;
     return arena_strndup(arena, opening.name, sizeof(opening.name));
+}
+
+static struct opening narrowed(const struct opening *wide, const struct name_rules *names)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const struct name_verdict verdict =
+        names_judge(&arena, names, arena_strndup(&arena, wide->name, sizeof(wide->name)));
+    struct opening opening = *wide;
+
+    opening.range_count = 0;
+    for (size_t i = 0; i < wide->range_count && i < OPENING_RANGES; i++) {
+        for (size_t j = 0; j < verdict.open_count; j++) {
+            const struct name_ports both = { MAX(wide->ranges[i].low, verdict.opens[j].low),
+                                             MIN(wide->ranges[i].high, verdict.opens[j].high) };
+
+            if (both.low <= both.high)
+                add_range(&opening, both, wide->ranges[i].until_s);
+        }
+    }
+    return opening;
+}
+
+int openings_narrow(const struct engine *engine, const struct confinement *confinement,
+                    const struct name_rules *names)
+{
+    const int fd = engine->fds[PIN_OPENINGS];
+    struct opening_key key, next;
+    struct opening opening;
+
+    for (bool has_more = bpf_map_get_next_key(fd, NULL, &key) == 0; has_more; key = next) {
+        has_more = bpf_map_get_next_key(fd, &key, &next) == 0;
+        if (key.cgroup != confinement->entry.cgroup || bpf_map_lookup_elem(fd, &key, &opening) < 0)
+            continue;
+
+        const struct opening narrow = narrowed(&opening, names);
+
+        if (memcmp(&narrow, &opening, sizeof(narrow)) != 0 &&
+            bpf_map_update_elem(fd, &key, &narrow, BPF_EXIST) < 0 &&
+            bpf_map_delete_elem(fd, &key) < 0)
+            return -errno;
+    }
+    return 0;
 }
 
 static bool is_kept(struct engine *engine, const struct opening_key *key,

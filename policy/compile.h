@@ -14,6 +14,12 @@ enum compile_site_kind {
     COMPILE_SITE_CGROUP,
 };
 
+/* A sandbox that is running under another policy. */
+struct compile_live {
+    struct policy_words private_dirs, windows; /* as in compiled_policy; its mounts stay */
+    struct table table;
+};
+
 /* Where a policy is to hold. Paths are absolute. */
 struct compile_site {
     int root_fd; /* the sandbox's root, for resolving links */
@@ -25,8 +31,9 @@ struct compile_site {
     struct policy_words picket_dirs; /* Picket's socket, state and log: always out of reach */
     const char *inside_dir;          /* a private directory that every built site has */
     enum compile_site_kind kind;
-    const struct mounts *mounts; /* NULL to read them from the root's /proc */
-    bool spares;                 /* for audit mode: see rule.h */
+    const struct mounts *mounts;     /* NULL to read them from the root's /proc */
+    const struct compile_live *live; /* or NULL */
+    bool spares;                     /* for audit mode: see rule.h */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
 };
 

@@ -73,6 +73,28 @@ bool names_match(const struct name_rule *rule, const char *name)
            strcmp(name + length - suffix, rule->name) == 0;
 }
 
+static int compare_rules(const void *left_item, const void *right_item)
+{
+    const struct name_rule *left = left_item, *right = right_item;
+
+    return strcmp(left->name, right->name) ?: left->is_wildcard - right->is_wildcard ?: left->denies - right->denies ?: left->ports.low - right->ports.low ?: left->ports.high - right->ports.high;
+}
+
+bool names_are_among(struct arena *arena, const struct name_rules *some,
+                     const struct name_rules *all, bool denies)
+{
+    struct name_rule *sorted = arena_alloc(arena, (all->count + 1) * sizeof(*sorted));
+
+    for (size_t i = 0; i < all->count; i++)
+        sorted[i] = all->items[i];
+    qsort(sorted, all->count, sizeof(*sorted), compare_rules);
+    for (const struct name_rule *rule = some->items; rule < some->items + some->count; rule++)
+        if (rule->denies == denies &&
+            !bsearch(rule, sorted, all->count, sizeof(*sorted), compare_rules))
+            return false;
+    return true;
+}
+
 enum role { ROLE_ALLOWS, ROLE_DENIES, ROLE_ALLOWS_ALL, ROLE_DENIES_ALL, ROLES };
 
 /* Where a rule's ports start or end. */

@@ -45,6 +45,10 @@ struct name_verdict names_judge_chain(struct arena *arena, const struct name_rul
 struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
                                      const char *name, uint16_t port);
 
+/* Whether each of the allows, or of the denies, among `some` is also among `all`. */
+bool names_are_among(struct arena *arena, const struct name_rules *some,
+                     const struct name_rules *all, bool denies);
+
 /* Puts a name from a file into that form, in place, and returns it. */
 char *names_fold(char *name);
 

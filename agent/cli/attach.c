@@ -1,6 +1,7 @@
 /* agent/cli/attach.c: `picket attach` and `picket detach`. */
 #include "agent/cli/caller.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/confinement.h"
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
 #include "agent/cli/spec.h"
@@ -18,35 +19,6 @@ static int fail(struct arena *arena, const char *verb, const struct options *opt
 {
     return print_failure(STATUS_NO, arena_printf(arena, "cannot %s %s: %s", verb,
                                                  target_title(arena, options), err->text));
-}
-
-static int ask(struct arena *arena, Message *request, Message__BodyCase expected, Message **out,
-               struct error *err)
-{
-    int result = -EPIPE;
-
-    for (int tries = 0; result == -EPIPE && tries < SUPERVISOR_TRIES; tries++) {
-        SCOPED(channel_close) struct channel channel = { .fd = -1 };
-
-        result = supervisor_ask(request, NULL, 0, &channel, err)
-                     ?: channel_receive(&channel, arena, out, err);
-    }
-    if (result != 0)
-        return result == -EPIPE ? error_set(err, EPIPE, SUPERVISOR_SILENT) : result;
-    if ((*out)->body_case == MESSAGE__BODY_FAILURE)
-        return error_set(err, EIO, "%s", (*out)->failure->text);
-    return (*out)->body_case == expected ? 0
-                                         : error_set(err, EPROTO, "picketd's reply is out of turn");
-}
-
-static void report(struct arena *arena, const struct options *options, const Started *started)
-{
-    for (size_t i = 0; i < started->n_weaker; i++)
-        print_line(stderr, PRINT_PREFIX "weaker: %s", started->weaker[i]);
-    for (size_t i = 0; i < started->n_warnings; i++)
-        print_line(stderr, PRINT_PREFIX "warning: %s", started->warnings[i]);
-    print_line(stdout, "%s is under the policy %s (sandbox %s, %s engine)",
-               target_title(arena, options), started->policy, started->sandbox, started->engine);
 }
 
 /* In a container, --workspace is one of its own paths. Elsewhere the current directory is the
@@ -98,10 +70,10 @@ int command_attach(struct arena *arena, const struct options *options)
     spec.n_argv = 0;
     request.spec = &spec;
     request.target->workspace = (char *)workspace;
-    if (ask(arena, CHANNEL_MESSAGE(ATTACH, attach, &request), MESSAGE__BODY_STARTED, &reply, &err) <
-        0)
+    if (supervisor_call(arena, CHANNEL_MESSAGE(ATTACH, attach, &request), MESSAGE__BODY_STARTED,
+                        &reply, &err) < 0)
         return fail(arena, "attach to", options, &err);
-    report(arena, options, reply->started);
+    print_confinement(target_title(arena, options), reply->started);
     return 0;
 }
 
@@ -123,8 +95,8 @@ int command_detach(struct arena *arena, const struct options *options)
         target->container = RECORD_NEW(arena, Container, container);
         target->container->id = (char *)options->operands.items[0];
     }
-    if (ask(arena, CHANNEL_MESSAGE(DETACH, detach, target), MESSAGE__BODY_FINISHED, &reply, &err) <
-        0)
+    if (supervisor_call(arena, CHANNEL_MESSAGE(DETACH, detach, target), MESSAGE__BODY_FINISHED,
+                        &reply, &err) < 0)
         return fail(arena, "detach", options, &err);
     print_line(stdout, "%s is released", target_title(arena, options));
     return 0;

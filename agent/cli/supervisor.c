@@ -71,3 +71,22 @@ int supervisor_ask(Message *request, const int *fds, size_t fd_count, struct cha
     *out = (struct channel){ .fd = MOVE(fd, -1) };
     return 0;
 }
+
+int supervisor_call(struct arena *arena, Message *request, Message__BodyCase expected,
+                    Message **out, struct error *err)
+{
+    int result = -EPIPE;
+
+    for (int tries = 0; result == -EPIPE && tries < SUPERVISOR_TRIES; tries++) {
+        SCOPED(channel_close) struct channel channel = { .fd = -1 };
+
+        result = supervisor_ask(request, NULL, 0, &channel, err)
+                     ?: channel_receive(&channel, arena, out, err);
+    }
+    if (result != 0)
+        return result == -EPIPE ? error_set(err, EPIPE, SUPERVISOR_SILENT) : result;
+    if ((*out)->body_case == MESSAGE__BODY_FAILURE)
+        return error_set(err, EIO, "%s", (*out)->failure->text);
+    return (*out)->body_case == expected ? 0
+                                         : error_set(err, EPROTO, "picketd's reply is out of turn");
+}

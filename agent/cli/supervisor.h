@@ -12,3 +12,7 @@ enum { SUPERVISOR_TRIES = 5 };
  * has hung up is no failure here, since its reason may be waiting to be read. */
 int supervisor_ask(Message *request, const int *fds, size_t fd_count, struct channel *out,
                    struct error *err);
+
+/* For a request that gets one reply. A failure's text becomes the error. */
+int supervisor_call(struct arena *arena, Message *request, Message__BodyCase expected,
+                    Message **out, struct error *err);

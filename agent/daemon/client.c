@@ -4,6 +4,7 @@
 #include <event2/buffer.h>
 
 #include "agent/daemon/history.h"
+#include "agent/daemon/reload.h"
 #include "agent/daemon/run.h"
 #include "agent/daemon/run_attach.h"
 #include "agent/daemon/trial.h"
@@ -19,6 +20,7 @@ void client_free(struct client *client)
     if (client->run)
         run_lose_client(client->run);
     trial_end(client);
+    reload_end(client);
     daemon_unwatch(&client->readable);
     daemon_unwatch(&client->writable);
     evbuffer_free(client->backlog);
@@ -117,6 +119,9 @@ static void serve(struct client *client, const Message *request)
         break;
     case MESSAGE__BODY_RUN:
         run_begin(client, request->run);
+        break;
+    case MESSAGE__BODY_RELOAD:
+        reload_begin(client, request->reload);
         break;
     case MESSAGE__BODY_DOCTOR:
         client_dismiss(client, CHANNEL_MESSAGE(DIAGNOSIS, diagnosis,

@@ -20,6 +20,7 @@ struct client {
     struct evbuffer *backlog;
     struct run *run;
     struct trial *trial;
+    struct reload *reload;
     bool has_asked, is_dismissed;
 };
 

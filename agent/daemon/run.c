@@ -33,7 +33,7 @@ struct run *run_new(struct daemon *daemon)
     return run;
 }
 
-static int check_quotas(const struct run *run, struct error *err)
+int run_check_quotas(const struct run *run, struct error *err)
 {
     size_t count = 0, cells = 0;
 
@@ -80,7 +80,7 @@ int run_check_compiled(struct arena *arena, Compiled *compiled, struct error *er
 
     if (compiled->failure[0])
         return error_set(err, EINVAL, "%s", compiled->failure);
-    if (!compiled->regime || !compiled->regime->resources)
+    if (!compiled->regime || !compiled->regime->resources || !compiled->footing)
         return error_set(err, EPROTO, "the policy compiler gave an incomplete answer");
     crypto_hash_sha256(hash, compiled->policy_text.data, compiled->policy_text.len);
     compiled->regime->policy_sha256 = sodium_bin2hex(arena_alloc(arena, 2 * sizeof(hash) + 1),
@@ -100,12 +100,14 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
     run->compiled = compiled;
     run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
     run->state->watch = (Watch *)record_copy(&run->arena, &compiled->watch->base);
+    run->state->footing = (Footing *)record_copy(&run->arena, &compiled->footing->base);
+    run->state->footing->starter = run->caller_uid;
     run->table_cells = compiled->table.len / sizeof(uint32_t);
     if (run_is_screened_out(run))
         return error_set(err, EPERM, "the policy's rules refuse the command");
     if (!compiled->plan && !run_is_attached(run))
         return error_set(err, EPROTO, "the policy compiler gave no plan");
-    if (check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
+    if (run_check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
         ((is_lsm || !run_is_attached(run)) &&
          require(run, is_lsm ? PROBE_LSM : PROBE_LANDLOCK, err) < 0))
         return error_result(err);
@@ -129,35 +131,43 @@ static void on_compiled(int fd, short what, void *context)
     daemon_unwatch(&run->on_message);
     child_end(&run->compiler);
     if (result < 0)
-        run_fail(run,
-                 "the process that compiles the policy was killed, or ran out of time or memory");
+        run_fail(run, RUN_COMPILER_DIED);
     else if (accept_compiled(run, (Compiled *)compiled, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
     child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &err);
 }
 
+CompileJob *run_make_job(struct arena *arena, const struct run *run, const SandboxSpec *spec,
+                         Site *site)
+{
+    const struct daemon *daemon = run->daemon;
+    const struct proof *lsm = &daemon->proofs[PROBE_LSM];
+    const char **picket_dirs = arena_alloc(arena, LAYOUT_PICKET_DIRS * sizeof(*picket_dirs));
+    CompileJob *job = RECORD_NEW(arena, CompileJob, compile_job);
+
+    layout_picket_dirs(&daemon->layout, picket_dirs);
+    job->spec = (SandboxSpec *)spec;
+    job->user = run->state->user;
+    job->sandbox = run->state->id;
+    job->picket_dirs = (char **)picket_dirs;
+    job->n_picket_dirs = LAYOUT_PICKET_DIRS;
+    job->lsm_problem = lsm->works ? NULL : problem_text(arena, PROBE_LSM, lsm);
+    job->cgroups = site ? run->state->foreign->home : daemon->cgroups;
+    job->site = site;
+    return job;
+}
+
 int run_compile(struct run *run, Site *site, struct error *err)
 {
     struct daemon *daemon = run->daemon;
-    const struct proof *lsm = &daemon->proofs[PROBE_LSM];
-    const char *picket_dirs[LAYOUT_PICKET_DIRS];
     const int fds[] = { run->client->peer.mount_namespace_fd,
                         run->client->peer.network_namespace_fd, run->site.mount_namespace_fd,
                         run->site.root_fd };
-    CompileJob job = COMPILE_JOB__INIT;
+    const CompileJob *job = run_make_job(&run->launch_arena, run, run->spec, site);
 
-    layout_picket_dirs(&daemon->layout, picket_dirs);
-    job.spec = (SandboxSpec *)run->spec;
-    job.user = run->state->user;
-    job.sandbox = run->state->id;
-    job.picket_dirs = (char **)picket_dirs;
-    job.n_picket_dirs = LAYOUT_PICKET_DIRS;
-    job.lsm_problem = lsm->works ? NULL : problem_text(&run->launch_arena, PROBE_LSM, lsm);
-    job.cgroups = site ? run->state->foreign->home : daemon->cgroups;
-    job.site = site;
     run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
-    if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job.base, fds,
+    if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job->base, fds,
                   site ? COUNT_OF(fds) : CLIENT_NAMESPACES, err) < 0)
         return error_within(err, "the policy compiler");
     run->on_message = daemon_watch(daemon, run->compiler.channel.fd, on_compiled, run);

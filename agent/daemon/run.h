@@ -19,6 +19,8 @@
 #define RUN_STATE_FILE "state"
 #define RUN_DENIALS_FILE "denials"
 #define RUN_REPEATS_FILE "repeats"
+#define RUN_COMPILER_DIED                                                                          \
+    "the process that compiles the policy was killed, or ran out of time or memory"
 
 enum run_phase { RUN_COMPILING, RUN_CREATING, RUN_PREPARING, RUN_RUNNING, RUN_ENDING };
 
@@ -59,6 +61,10 @@ struct run {
     SandboxState *state;
     int state_fd, denials_fd, repeats_fd;
     struct init_notes *notes; /* or NULL */
+
+    /* After a reload. */
+    Regime *former;                /* for the events of the policy before */
+    struct arena regime_arenas[2]; /* by `state->is_odd` */
 
     /* Until the start. */
     const SandboxSpec *spec; /* the client's */
@@ -111,6 +117,10 @@ struct run *run_open(struct client *client, const SandboxSpec *spec);
 /* The rest follows when the compiler answers. `site` may be NULL. */
 int run_compile(struct run *run, Site *site, struct error *err);
 
+CompileJob *run_make_job(struct arena *arena, const struct run *run, const SandboxSpec *spec,
+                         Site *site);
+int run_check_quotas(const struct run *run, struct error *err);
+
 /* Fails with the compiler's complaint, or if its answer is unfit. Fills in the policy's hash. */
 int run_check_compiled(struct arena *arena, Compiled *compiled, struct error *err);
 
@@ -125,6 +135,14 @@ void run_turn_away(struct run *run);
 int run_make_state_dir(struct run *run, struct error *err);
 int run_prepare(struct run *run, struct error *err);
 int run_start(struct run *run, struct error *err);
+uint32_t run_kernel_flags(const struct run *run, const Compiled *compiled);
+Started run_describe_start(const struct run *run, const Compiled *compiled);
+
+/* run_swap.c: puts a running sandbox under another policy, or fails and leaves it as it was. */
+int run_swap(struct run *run, Compiled *compiled, const struct peer *asker, struct error *err);
+
+/* For one that is being adopted, in case a swap was cut short. */
+void run_settle_swap(struct run *run);
 
 /* run_site.c. `container` may be NULL. */
 Foreign *run_become_foreign(struct run *run, Foreign__Kind kind, const Container *container);
@@ -132,6 +150,13 @@ Foreign *run_become_foreign(struct run *run, Foreign__Kind kind, const Container
 /* Has the policy compiled for a cgroup, as its process `pid` sees things; 0 if it is empty. */
 int run_take_site(struct run *run, const char *directory, int pid, const Target *target,
                   struct error *err);
+
+/* That site, for the compiler. `site->kind` must be set. */
+void run_describe_site(struct arena *arena, const struct run *run, int pid, const Target *target,
+                       Site *site);
+
+/* Whether it has that id or name, or its container has. */
+bool run_is_called(const struct run *run, const char *word);
 
 /* Gives a confined site its resolver and its network programs. */
 int run_cover_site(struct run *run, struct error *err);
@@ -170,6 +195,9 @@ void run_adopt_all(struct daemon *daemon);
  * first may be a directory, which then is all that the resolver sees. */
 int run_resolver_open(struct run *run, int mount_namespace_fd, int network_namespace_fd,
                       struct error *err);
+
+/* The next query starts one with the rules as they are then. */
+void run_resolver_restart(struct run *run);
 void run_resolver_tick(struct run *run);
 void run_resolver_close(struct run_resolver *resolver);
 

@@ -85,8 +85,9 @@ static int adopt(struct run *run, struct error *err)
 
     if (engine_adopt(run->daemon->engine, &request, &run->confinement, err) < 0)
         return error_result(err);
+    run_settle_swap(run);
     run->table_cells = engine_table(run->confinement).count;
-    run->was_detached = engine_is_lifted(run->confinement) && !run_has_ended(run);
+    run->was_detached = (engine_flags(run->confinement) & SANDBOX_LIFTED) && !run_has_ended(run);
     run->denials_fd = openat(run->state_fd, RUN_DENIALS_FILE, O_RDWR | O_APPEND | O_CLOEXEC);
     /* Its rules hold all the same. */
     if (!run_has_ended(run) && resume(run, err) < 0 && !run_has_ended(run)) {

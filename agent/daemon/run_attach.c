@@ -5,13 +5,10 @@
 
 #include "agent/daemon/run.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "sandbox/cgroup_foreign.h"
 #include "sandbox/container.h"
 #include "sandbox/match.h"
 #include "sandbox/record.h"
-
-enum { SHORT_ID_LENGTH = 12 };
 
 static int take_target(struct run *run, const Target *target, struct error *err)
 {
@@ -102,16 +99,6 @@ void attach_admit(struct client *client, const Target *target)
         run_fail(run, err.text);
 }
 
-static bool is_called(const struct run *run, const char *word)
-{
-    const Container *container = run->state->foreign->container;
-
-    return strcmp(run->state->id, word) == 0 || strcmp(run->state->name, word) == 0 ||
-           (container &&
-            (strcmp(container->name, word) == 0 || strcmp(container->id, word) == 0 ||
-             (strlen(word) >= SHORT_ID_LENGTH && text_starts_with(container->id, word))));
-}
-
 static int find_attached(struct client *client, const Target *target, struct run **out,
                          struct error *err)
 {
@@ -121,7 +108,7 @@ static int find_attached(struct client *client, const Target *target, struct run
     if (target->container) {
         for (run = client->daemon->runs; run && target->container->id[0]; run = run->next)
             if (run->state->foreign && run->phase == RUN_RUNNING &&
-                is_called(run, target->container->id))
+                run_is_called(run, target->container->id))
                 break;
     } else if (cgroup_find(&client->arena, target->cgroup, &directory, err) < 0) {
         return error_result(err);

@@ -49,12 +49,19 @@ static void add_arguments(struct arena *arena, const struct run *run,
     event->detail = length == ARGUMENTS_MAX ? "argv is cut short" : NULL;
 }
 
+static bool is_former(const struct run *run, const struct attempt *attempt)
+{
+    return run->former && ((attempt->traits & ATTEMPT_ODD) != 0) != run->state->is_odd;
+}
+
 /* The kernel does not keep the rule that allowed a path, or the name that opened an address. */
 static uint32_t rule_allowing(struct arena *arena, const struct run *run,
                               const struct attempt *attempt, const struct audit_event *event)
 {
     const struct table table = engine_table(run->confinement);
 
+    if (is_former(run, attempt))
+        return attempt->rule;
     if (event->kind == EVENT_NET)
         return attempt->rule == 0 && event->name
                    ? names_judge_port(arena, &run->resolver.rules, event->name,
@@ -103,10 +110,9 @@ static void emit_allowed_file(struct run *run, const struct attempt *attempt,
         engine_meet(run->daemon->engine, run->confinement, event->to, false);
 }
 
-static void on_record(void *owner, const struct engine_denial *recorded)
+static void emit_record(struct run *run, const struct engine_denial *recorded)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
-    struct run *run = owner;
     struct engine_denial denial = *recorded;
     const struct attempt *attempt = &denial.record.attempt;
     const bool is_inferred = attempt->cause == CAUSE_INFERRED || attempt->cause == CAUSE_OBSERVED;
@@ -142,6 +148,18 @@ static void on_record(void *owner, const struct engine_denial *recorded)
         emit_allowed_file(run, attempt, &event);
     else
         run_emit(run, event);
+}
+
+/* It is told in the terms of the policy that judged it, though a reload may have come since. */
+static void on_record(void *owner, const struct engine_denial *recorded)
+{
+    struct run *run = owner;
+    Regime *regime = run->state->regime;
+
+    if (is_former(run, &recorded->record.attempt))
+        run->state->regime = run->former;
+    emit_record(run, recorded);
+    run->state->regime = regime;
 }
 
 static void on_loss(void *owner, uint64_t count, bool were_allowed)

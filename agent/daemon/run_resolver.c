@@ -216,6 +216,13 @@ int run_resolver_open(struct run *run, int mount_namespace_fd, int network_names
     return openings_steer(run->daemon->engine, run->confinement, resolver->fds, err);
 }
 
+void run_resolver_restart(struct run *run)
+{
+    stop_watching(&run->resolver);
+    child_end(&run->resolver.process);
+    watch_sockets(run);
+}
+
 static void emit_drops(struct run *run)
 {
     for (size_t kind = 0; kind < COUNT_OF(drop_reasons); kind++)

@@ -7,12 +7,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "base/text.h"
 #include "sandbox/cgroup_foreign.h"
 #include "sandbox/record.h"
 
 #define NAMES_DIR "names"
 
-enum { OPEN_DIR_MODE = 0755, OPEN_FILE_MODE = 0644 };
+enum { SHORT_ID_LENGTH = 12, OPEN_DIR_MODE = 0755, OPEN_FILE_MODE = 0644 };
 
 /* As deep as the kernel programs look for a sandbox's cgroup. */
 enum { MAX_LEVEL = 32 };
@@ -25,6 +26,16 @@ Foreign *run_become_foreign(struct run *run, Foreign__Kind kind, const Container
     if (container)
         foreign->container = (Container *)record_copy(&run->arena, &container->base);
     return foreign;
+}
+
+bool run_is_called(const struct run *run, const char *word)
+{
+    const Container *container = run->state->foreign ? run->state->foreign->container : NULL;
+
+    return strcmp(run->state->id, word) == 0 || strcmp(run->state->name, word) == 0 ||
+           (container &&
+            (strcmp(container->name, word) == 0 || strcmp(container->id, word) == 0 ||
+             (strlen(word) >= SHORT_ID_LENGTH && text_starts_with(container->id, word))));
 }
 
 static bool overlap(const char *one, const char *other)
@@ -81,6 +92,24 @@ static int check_cgroup(struct run *run, const char *directory, struct error *er
                : 0;
 }
 
+void run_describe_site(struct arena *arena, const struct run *run, int pid, const Target *target,
+                       Site *site)
+{
+    const Foreign *foreign = run->state->foreign;
+
+    site->is_empty = pid == 0;
+    site->is_container = foreign->container != NULL;
+    site->cgroup = foreign->directory;
+    site->workspace = target->workspace;
+    site->environment = target->environment;
+    site->n_environment = target->n_environment;
+    site->argv = target->argv;
+    site->n_argv = target->n_argv;
+    site->user = foreign->user;
+    if (site->kind != FOREIGN__KIND__DOCKER)
+        site_describe(arena, pid, site->kind == FOREIGN__KIND__HOOK ? target : NULL, site);
+}
+
 int run_take_site(struct run *run, const char *directory, int pid, const Target *target,
                   struct error *err)
 {
@@ -97,19 +126,8 @@ int run_take_site(struct run *run, const char *directory, int pid, const Target 
     if (cgroup_open(foreign->home, basename(foreign->directory), &run->cgroup, err) < 0)
         return error_result(err);
     foreign->ends_after_us = pid ? 0 : cgroup_usage_us(&run->cgroup) + 1;
-    site->is_empty = pid == 0;
     site->kind = foreign->kind;
-    site->is_container = foreign->container != NULL;
-    site->cgroup = foreign->directory;
-    site->workspace = target->workspace;
-    site->environment = target->environment;
-    site->n_environment = target->n_environment;
-    site->argv = target->argv;
-    site->n_argv = target->n_argv;
-    site->user = foreign->user;
-    if (foreign->kind != FOREIGN__KIND__DOCKER)
-        site_describe(&run->launch_arena, pid, foreign->kind == FOREIGN__KIND__HOOK ? target : NULL,
-                      site);
+    run_describe_site(&run->launch_arena, run, pid, target, site);
     return run_compile(run, site, err);
 }
 

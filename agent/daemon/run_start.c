@@ -59,9 +59,8 @@ static void emit_start(struct run *run)
                   });
 }
 
-static void announce(struct run *run)
+Started run_describe_start(const struct run *run, const Compiled *compiled)
 {
-    const Compiled *compiled = run->compiled;
     Started started = STARTED__INIT;
 
     started.sandbox = run->state->id;
@@ -75,6 +74,13 @@ static void announce(struct run *run)
     started.workspace = compiled->workspace;
     started.home = compiled->home;
     started.policy = run->state->regime->policy;
+    return started;
+}
+
+static void announce(struct run *run)
+{
+    Started started = run_describe_start(run, run->compiled);
+
     if (run_is_attached(run)) {
         /* A runtime shows nothing that a hook says, unless it fails. */
         for (size_t i = 0;
@@ -89,22 +95,29 @@ static void announce(struct run *run)
     }
 }
 
+uint32_t run_kernel_flags(const struct run *run, const Compiled *compiled)
+{
+    const SandboxState *state = run->state;
+    const bool is_lsm = state->regime->engine == ENGINE_KIND__LSM;
+    const bool is_observed = !is_lsm && run_records(run, POLICY_AUDIT_WRITE | POLICY_AUDIT_READ);
+
+    return (is_lsm                 ? SANDBOX_LSM
+            : run_is_attached(run) ? 0
+                                   : SANDBOX_INFERRED) |
+           (state->foreign && state->foreign->container ? SANDBOX_CONTAINER : 0) |
+           (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0) |
+           (state->regime->is_auditing ? SANDBOX_SPARES : 0) | (state->is_odd ? SANDBOX_ODD : 0) |
+           (is_observed ? SANDBOX_OBSERVED : 0) | run_audit_flags(run);
+}
+
 static int confine(struct run *run, struct error *err)
 {
     const Compiled *compiled = run->compiled;
     const Foreign *foreign = run->state->foreign;
     struct peer *peer = &run->client->peer;
-    const bool is_lsm = run->state->regime->engine == ENGINE_KIND__LSM;
-    const bool is_observed = !is_lsm && run_records(run, POLICY_AUDIT_WRITE | POLICY_AUDIT_READ);
     const struct engine_request request = {
         .cgroup = run->cgroup.id,
-        .flags = (is_lsm                 ? SANDBOX_LSM
-                  : run_is_attached(run) ? 0
-                                         : SANDBOX_INFERRED) |
-                 (foreign && foreign->container ? SANDBOX_CONTAINER : 0) |
-                 (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0) |
-                 (run->state->regime->is_auditing ? SANDBOX_SPARES : 0) |
-                 (is_observed ? SANDBOX_OBSERVED : 0) | run_audit_flags(run),
+        .flags = run_kernel_flags(run, compiled),
         .table = { (const uint32_t *)compiled->table.data, run->table_cells },
         .listener = &run_listener,
         .owner = run,

@@ -71,6 +71,7 @@ void programs_add(struct draft *draft);
 int sockets_add(struct draft *draft, struct error *err);
 void grants_settle(struct draft *draft);
 int private_add(struct draft *draft, struct error *err);
+int live_add(struct draft *draft, struct error *err);
 void guards_add(struct draft *draft);
 void addresses_add(struct draft *draft);
 int watch_add(struct draft *draft, struct error *err);

@@ -47,7 +47,7 @@ int policy_compile(struct arena *arena, const struct policy *policy,
     if (sockets_add(&draft, err) < 0)
         return error_result(err);
     grants_settle(&draft);
-    if (private_add(&draft, err) < 0)
+    if (private_add(&draft, err) < 0 || (site->live && live_add(&draft, err) < 0))
         return error_result(err);
     guards_add(&draft);
     addresses_add(&draft);

@@ -4,6 +4,7 @@
 
 #include "agent/daemon/compiler/compile.h"
 #include "agent/daemon/compiler/container.h"
+#include "agent/daemon/compiler/footing.h"
 #include "agent/daemon/compiler/watch.h"
 #include "agent/daemon/compiler/weaker.h"
 #include "agent/daemon/regime.h"
@@ -63,6 +64,10 @@ static int choose_engine(const CompileJob *job, const struct policy *policy, Eng
     const bool wants_landlock =
         flag == ENGINE_KIND__LANDLOCK || (policy->engine == POLICY_ENGINE_LANDLOCK && !needs_lsm);
 
+    if (needs_lsm && wants_landlock && job->footing)
+        return error_set(err, ENOTSUP,
+                         "the new policy says isolation.engine: lsm, and the sandbox is under "
+                         "landlock; start a new one");
     if (needs_lsm && wants_landlock)
         return error_set(err, EINVAL,
                          "the policy says isolation.engine: lsm, which --engine landlock cannot "
@@ -170,13 +175,13 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
                                    const struct policy *policy)
 {
     const Site *site = job->site;
+    const char *directory = job->footing && !site ? job->footing->directory : view->directory;
     const bool is_built = !site || site->kind == FOREIGN__KIND__DOCKER;
 
     return (struct compile_site){
         .root_fd = scene->root_fd,
         .workspace = view->workspace,
-        .directory =
-            path_is_within(view->directory, view->workspace) ? view->directory : view->workspace,
+        .directory = path_is_within(directory, view->workspace) ? directory : view->workspace,
         .environment =
             site && is_built ? container_environment(arena, job, policy) : view->environment,
         .command = is_built       ? job->spec->argv[0]
@@ -189,6 +194,7 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
         .kind = is_built             ? COMPILE_SITE_BUILT
                 : site->is_container ? COMPILE_SITE_CONTAINER
                                      : COMPILE_SITE_CGROUP,
+        .live = footing_live(arena, job),
         .spares = is_auditing(job->spec, policy),
         .mounts = site ? &scene->mounts : NULL,
     };
@@ -220,6 +226,9 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
         container_keep_variables(arena, job->site, policy, &compiled.environment);
         container_add_notes(arena, scene, how, &compiled);
     }
+    footing_add_site(arena, out->footing, &site, &compiled);
+    if (job->footing)
+        footing_add_notes(arena, job->footing, out->footing, &compiled);
     describe(arena, job, policy, &compiled, engine, out);
     out->table = (ProtobufCBinaryData){ compiled.table.count * sizeof(uint32_t),
                                         (uint8_t *)compiled.table.cells };
@@ -228,7 +237,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     out->home = (char *)environment_get(&site.environment, "HOME");
     if (job->site)
         out->resolv_conf = resolve_read(arena, site.root_fd, _PATH_RESCONF, MAX_RESOLV_CONF);
-    if (site.kind == COMPILE_SITE_BUILT) {
+    if (site.kind == COMPILE_SITE_BUILT && !job->footing) {
         out->plan = plan_build(arena, &request, &facts.scan_fell_short);
         out->plan->argv = spec->argv;
         out->plan->n_argv = spec->n_argv;
@@ -249,8 +258,13 @@ static int compile_for_docker(struct arena *arena, const CompileJob *job, const 
     if (load(arena, job->spec, &view, &policy, err) < 0 ||
         container_settle_home(arena, &view, &policy, err) < 0)
         return error_result(err);
+
+    ContainerShape *shape = container_shape(arena, job, &policy, &how, image);
+
+    out->footing->lacks_network = !shape->has_network;
+    out->footing->has_read_only_root = !shape->has_writable_root;
     if (!job->site) {
-        out->container = container_shape(arena, job, &policy, &how, image);
+        out->container = shape;
         out->container->resources = resources_of(arena, job->spec, &policy, true);
         return 0;
     }
@@ -276,8 +290,10 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
             ? container_view(arena, job)
             : (struct policy_view){ spec->directory, spec->workspace, WORDS(spec, environment) };
 
-    if (load(arena, spec, &view, &policy, err) < 0 ||
-        choose_engine(job, &policy, &engine, err) < 0 ||
+    if (load(arena, spec, &view, &policy, err) < 0 || choose_engine(job, &policy, &engine, err) < 0)
+        return error_result(err);
+    out->footing = footing_begin(arena, job, &policy, engine);
+    if ((job->footing && footing_check(job->footing, out->footing, err) < 0) ||
         (!is_attach && (check_mode(job, &policy, engine, err) < 0 ||
                         choose_image(spec, &policy, &image, err) < 0)) ||
         (is_attach && job->site->is_container &&
@@ -287,7 +303,7 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
         return error_set(err, EINVAL,
                          "the policy's isolation asks for docker, and the target is no container; "
                          "name a container, or remove that key");
-    if (policy.screen && !is_attach) {
+    if (policy.screen && !is_attach && !job->footing) {
         out->screening = screen(arena, spec, &policy);
         if (!out->screening->is_allowed && !is_auditing(spec, &policy)) {
             describe(arena, job, &policy, &(struct compiled_policy){ 0 }, engine, out);

@@ -71,9 +71,9 @@ struct policy_view container_view(struct arena *arena, const CompileJob *job)
     SCOPED(scope_free) char *real = job->site ? realpath(given, NULL) : NULL;
     struct policy_view view = { .workspace = real ? arena_strdup(arena, real) : given,
                                 .environment = with_its_places(arena, job) };
-    const char *beneath = path_is_within(spec->directory, spec->workspace)
-                              ? spec->directory + strlen(spec->workspace)
-                              : "";
+    const char *directory = job->footing ? job->footing->directory : spec->directory;
+    const char *beneath =
+        path_is_within(directory, spec->workspace) ? directory + strlen(spec->workspace) : "";
 
     view.directory = is_ours && beneath[0]
                          ? path_join(arena, view.workspace, beneath + (beneath[0] == '/'))

@@ -165,7 +165,10 @@ int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_
         err, ENOTSUP,
         "this host cannot enforce the policy as written, so nothing was %s:%s%s\nto run with "
         "less, add accept_weaker: [%s] to the policy%s",
-        is_built || is_hook ? "started" : "attached", refusal.rules,
+        job->footing          ? "reloaded"
+        : is_built || is_hook ? "started"
+                              : "attached",
+        refusal.rules,
         refusal.count > MAX_NAMED_RULES ? "\n  and more; picket policy check lists them all" : "",
         refusal.names, is_hook ? "" : ", or pass --best-effort");
 }

@@ -1,0 +1,228 @@
+/* agent/daemon/compiler/footing.c: what a reload cannot change. */
+#include "agent/daemon/compiler/footing.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "policy/environment.h"
+#include "sandbox/record.h"
+
+#define LANDLOCK_KEY "filesystem, exec or a unix: entry"
+
+/* A part of a policy, as lines whose order does not matter. */
+struct part {
+    struct arena *arena;
+    struct policy_words lines;
+};
+
+static void add(struct part *part, const char *key, const char *value)
+{
+    ARENA_APPEND(part->arena, part->lines.items, part->lines.count,
+                 arena_printf(part->arena, "%s %s", key, value));
+}
+
+static void add_words(struct part *part, const char *key, const struct policy_words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        add(part, key, words->items[i]);
+}
+
+static void add_paths(struct part *part, const char *key, const struct policy_paths *paths)
+{
+    for (const struct policy_path *path = paths->items; path < paths->items + paths->count;
+         path++) {
+        add(part, key, path->pattern);
+        for (size_t i = 0; i < path->except.count; i++)
+            add(part, arena_printf(part->arena, "%s except", path->pattern),
+                path->except.items[i].pattern);
+    }
+}
+
+static void add_sockets(struct part *part, const char *key, const struct policy_nets *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        if (entries->items[i].kind == POLICY_NET_UNIX)
+            add(part, key, entries->items[i].name);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void fix(Footing *footing, const char *key, struct part *part)
+{
+    const struct policy_words lines = MOVE(part->lines, (struct policy_words){ 0 });
+    Footing__Fixed *fixed = RECORD_NEW(part->arena, Footing__Fixed, footing__fixed);
+    crypto_hash_sha256_state state;
+
+    if (lines.count > 0)
+        qsort(lines.items, lines.count, sizeof(*lines.items), compare_lines);
+    crypto_hash_sha256_init(&state);
+    for (size_t i = 0; i < lines.count; i++)
+        if (i == 0 || strcmp(lines.items[i - 1], lines.items[i]) != 0)
+            crypto_hash_sha256_update(&state, (const uint8_t *)lines.items[i],
+                                      strlen(lines.items[i]) + 1);
+    fixed->key = (char *)key;
+    fixed->digest = (ProtobufCBinaryData){ crypto_hash_sha256_BYTES,
+                                           arena_alloc(part->arena, crypto_hash_sha256_BYTES) };
+    crypto_hash_sha256_final(&state, fixed->digest.data);
+    ARENA_APPEND(part->arena, footing->fixed, footing->n_fixed, fixed);
+}
+
+static void fix_files(Footing *footing, struct part *part, const struct policy *policy)
+{
+    add_paths(part, "read_only", &policy->read_only);
+    add_paths(part, "read_write", &policy->read_write);
+    add_paths(part, "blocked", &policy->blocked);
+    add(part, "listed", policy->has_exec_allow ? "yes" : "no");
+    add_paths(part, "allow", &policy->exec_allow);
+    add_paths(part, "deny", &policy->exec_deny);
+    add_paths(part, "libraries", &policy->exec_libraries);
+    add_sockets(part, "connect", &policy->net_allow);
+    add_sockets(part, "refuse", &policy->net_deny);
+    fix(footing, LANDLOCK_KEY, part);
+}
+
+static void fix_parts(struct arena *arena, Footing *footing, const struct policy *policy,
+                      bool is_built, EngineKind engine)
+{
+    const struct policy_resources *limits = &policy->resources;
+    struct part part = { .arena = arena };
+
+    add(&part, "limits",
+        arena_printf(arena, "%" PRIu32 " %" PRIu64 " %" PRIu32 " %" PRIu64, limits->cpu_milli,
+                     limits->memory_bytes, limits->pids, limits->timeout_ms));
+    fix(footing, "resources", &part);
+    if (!is_built)
+        return;
+    add(&part, policy_needs_docker(policy) ? "docker" : "any", policy->image ?: "");
+    add(&part, "runtime", policy->needs_runc ? "runc" : "auto");
+    fix(footing, "isolation", &part);
+    add(&part, "base", policy->has_base ? "yes" : "no");
+    fix(footing, "base", &part);
+    add_words(&part, "pass", &policy->env_pass);
+    add_words(&part, "deny", &policy->env_deny);
+    add_words(&part, "set", &policy->env_set);
+    fix(footing, "environment", &part);
+    if (engine != ENGINE_KIND__LSM)
+        fix_files(footing, &part, policy);
+}
+
+/* What the meaning of a rule depends on, unless it names a variable. */
+static char **places_of(struct arena *arena, const struct policy_words *environment,
+                        size_t *out_count)
+{
+    static const char *const names[] = { "HOME", "PATH" };
+    struct policy_words places = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (environment_get(environment, names[i]))
+            environment_put(arena, &places, names[i], environment_get(environment, names[i]));
+    *out_count = places.count;
+    return (char **)places.items;
+}
+
+Footing *footing_begin(struct arena *arena, const CompileJob *job, const struct policy *policy,
+                       EngineKind engine)
+{
+    const SandboxSpec *spec = job->spec;
+    const struct policy_words environment = { (const char **)spec->environment,
+                                              spec->n_environment };
+    const struct policy_words files = policy_source_paths(arena, policy);
+    Footing *footing = RECORD_NEW(arena, Footing, footing);
+
+    footing->directory = spec->directory;
+    footing->workspace = spec->workspace;
+    footing->environment = places_of(arena, &environment, &footing->n_environment);
+    footing->events_file = spec->events_file;
+    footing->image = spec->image;
+    footing->policy_files = (char **)files.items;
+    footing->n_policy_files = files.count;
+    footing->has_grant_flags = spec->n_allow_read || spec->n_allow_write || spec->n_allow_net;
+    fix_parts(arena, footing, policy, !job->site || job->site->kind == FOREIGN__KIND__DOCKER,
+              engine);
+    return footing;
+}
+
+void footing_add_site(struct arena *arena, Footing *footing, const struct compile_site *site,
+                      const struct compiled_policy *compiled)
+{
+    footing->command = (char *)site->command;
+    footing->site_workspace = (char *)site->workspace;
+    footing->site_environment = places_of(arena, &site->environment, &footing->n_site_environment);
+    footing->private_dirs = (char **)compiled->private_dirs.items;
+    footing->n_private_dirs = compiled->private_dirs.count;
+    footing->windows = (char **)compiled->windows.items;
+    footing->n_windows = compiled->windows.count;
+}
+
+static bool has_fixed(const Footing *footing, const Footing__Fixed *fixed)
+{
+    for (size_t i = 0; i < footing->n_fixed; i++)
+        if (strcmp(footing->fixed[i]->key, fixed->key) == 0)
+            return footing->fixed[i]->digest.len == fixed->digest.len &&
+                   memcmp(footing->fixed[i]->digest.data, fixed->digest.data, fixed->digest.len) ==
+                       0;
+    return false;
+}
+
+int footing_check(const Footing *live, const Footing *wanted, struct error *err)
+{
+    for (size_t i = 0; i < wanted->n_fixed; i++) {
+        const bool is_files = strcmp(wanted->fixed[i]->key, LANDLOCK_KEY) == 0;
+
+        if (!has_fixed(live, wanted->fixed[i]))
+            return error_set(err, ENOTSUP,
+                             "the new policy changes %s, which %s; undo that%s, or start a new "
+                             "sandbox",
+                             wanted->fixed[i]->key,
+                             is_files ? "only the lsm engine can do to a live sandbox"
+                                      : "is settled when a sandbox starts",
+                             is_files && live->has_grant_flags
+                                 ? " and give the run's --allow-* flags again"
+                                 : "");
+    }
+    return 0;
+}
+
+static void warn(struct arena *arena, struct compiled_policy *compiled, const char *subject,
+                 const char *text)
+{
+    ARENA_APPEND(arena, compiled->notes, compiled->note_count,
+                 (struct policy_note){ { .file = subject }, text, true });
+}
+
+void footing_add_notes(struct arena *arena, const Footing *live, const Footing *wanted,
+                       struct compiled_policy *compiled)
+{
+    if (live->has_grant_flags && !wanted->has_grant_flags)
+        warn(arena, compiled, "--allow-*",
+             "what such flags granted at the start is gone; give them again to keep it");
+    if (live->lacks_network && !wanted->lacks_network)
+        warn(arena, compiled, "network",
+             "the container was started with none, and a reload cannot give it one");
+    if (live->has_read_only_root && !wanted->has_read_only_root)
+        warn(arena, compiled, "filesystem.read_write",
+             "the container's root was mounted read-only, and stays so");
+}
+
+const struct compile_live *footing_live(struct arena *arena, const CompileJob *job)
+{
+    const Footing *footing = job->footing;
+
+    if (!footing)
+        return NULL;
+
+    const struct compile_live live = {
+        { (const char **)footing->private_dirs, footing->n_private_dirs },
+        { (const char **)footing->windows, footing->n_windows },
+        { (const uint32_t *)job->live_table.data, job->live_table.len / sizeof(uint32_t) },
+    };
+
+    return arena_copy(arena, &live, sizeof(live));
+}
