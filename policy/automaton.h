@@ -19,3 +19,7 @@ struct automaton {
  * the caller. */
 int automaton_build(struct arena *arena, const struct rule_layer *layers, size_t layer_count,
                     struct automaton *out, const struct rule **out_culprit, struct error *err);
+
+/* A table for user space to ask: it has no trees, and takes about half the time. False where
+ * automaton_build() would fail. */
+bool automaton_sketch(struct arena *arena, const struct rule_layer *layer, struct table *out);

@@ -262,6 +262,13 @@ void pattern_split(struct arena *arena, const char *pattern, const char **out_pr
 
 unsigned pattern_expand(struct arena *arena, const char *pattern, const char ***out_patterns)
 {
+    if (!strchr(pattern, '{')) {
+        const char *only = arena_strdup(arena, pattern);
+
+        *out_patterns = arena_copy(arena, &only, sizeof(only));
+        return 1;
+    }
+
     struct spellings spellings = { .arena = arena };
 
     spell(&spellings, pattern);

@@ -21,7 +21,7 @@ static const char *relative(const char *path)
     return path[1] ? path + 1 : ".";
 }
 
-/* Returns the link's target; or NULL, having noted any problem. */
+/* Returns the link's target; or NULL, having noted any problem. What is kept goes in `arena`. */
 static const char *follow(struct arena *arena, int root_fd, struct resolution *found)
 {
     char target[PATH_MAX];
@@ -36,7 +36,8 @@ static const char *follow(struct arena *arena, int root_fd, struct resolution *f
         return NULL;
     }
 
-    const struct compile_link link = { found->path, arena_strndup(arena, target, (size_t)length) };
+    const struct compile_link link = { arena_strdup(arena, found->path),
+                                       arena_strndup(arena, target, (size_t)length) };
 
     ARENA_APPEND(arena, found->links, found->link_count, link);
     return link.target;
@@ -44,17 +45,19 @@ static const char *follow(struct arena *arena, int root_fd, struct resolution *f
 
 struct resolution resolve_path(struct arena *arena, int root_fd, const char *path, bool follow_last)
 {
+    /* For the path's ancestors, which together are many times its length. */
+    SCOPED(arena_release) struct arena scratch = { 0 };
     struct resolution found = { .path = "/" };
 
     for (const char *rest = path; *(rest += strspn(rest, "/"));) {
-        const char *name = arena_strndup(arena, rest, strcspn(rest, "/"));
+        const char *name = arena_strndup(&scratch, rest, strcspn(rest, "/"));
         const char *directory = found.path;
 
         rest += strlen(name);
         if (strcmp(name, "..") == 0) {
-            found.path = path_parent(arena, directory);
+            found.path = path_parent(&scratch, directory);
         } else if (strcmp(name, ".") != 0) {
-            found.path = path_join(arena, directory, name);
+            found.path = path_join(&scratch, directory, name);
             if (strcmp(found.path, "/proc/thread-self") == 0)
                 found.path = RESOLVE_PROC_SELF;
 
@@ -62,10 +65,11 @@ struct resolution resolve_path(struct arena *arena, int root_fd, const char *pat
 
             if (target) {
                 found.path = target[0] == '/' ? "/" : directory;
-                rest = arena_printf(arena, "%s%s", target, rest);
+                rest = arena_printf(&scratch, "%s%s", target, rest);
             }
         }
     }
+    found.path = arena_strdup(arena, found.path);
     return found;
 }
 

@@ -2,29 +2,49 @@
 #include "policy/automaton/dfa.h"
 
 #include "base/arena.h"
+#include "base/scope.h"
+
+/* The state that was last asked for with some subset. */
+struct recent {
+    uint32_t context, state_plus_one;
+};
 
 struct explorer {
+    struct arena *arena, *scratch;
+    struct recent *recent; /* for each subset */
+    size_t recent_count;
     struct dfa *dfa;
-    dfa_fold_fn *fold;
-    void *self;
+    const struct dfa_contexts *contexts;
     size_t edge_count, start_count;
 };
 
-static uint32_t add_state(struct dfa *dfa, struct dfa_state state)
+/* Neighbouring states share a context and most of their targets, so few edges need the hash
+ * table. */
+static uint32_t add_state(struct explorer *explorer, struct dfa_state state)
 {
-    return intern_add(&dfa->states, (const uint32_t[]){ state.subset, state.context }, 2);
+    while (explorer->recent_count <= state.subset)
+        ARENA_PUSH(explorer->scratch, explorer->recent, explorer->recent_count,
+                   (struct recent){ 0 });
+
+    struct recent *recent = &explorer->recent[state.subset];
+    const uint32_t key[] = { state.subset, state.context };
+
+    if (!recent->state_plus_one || recent->context != state.context)
+        *recent = (struct recent){ state.context,
+                                   intern_add(&explorer->dfa->states, key, COUNT_OF(key)) + 1 };
+    return recent->state_plus_one - 1;
 }
 
 static void add_edge(struct explorer *explorer, uint32_t target, unsigned byte)
 {
-    ARENA_APPEND(explorer->dfa->subsets->arena, explorer->dfa->graph.edges, explorer->edge_count,
-                 graph_edge(target, byte));
+    ARENA_PUSH(explorer->arena, explorer->dfa->graph.edges, explorer->edge_count,
+               graph_edge(target, byte));
 }
 
 static void end_edges(struct explorer *explorer)
 {
-    ARENA_APPEND(explorer->dfa->subsets->arena, explorer->dfa->graph.starts, explorer->start_count,
-                 (uint32_t)explorer->edge_count);
+    ARENA_PUSH(explorer->arena, explorer->dfa->graph.starts, explorer->start_count,
+               (uint32_t)explorer->edge_count);
 }
 
 static void explore(struct explorer *explorer, uint32_t id)
@@ -32,30 +52,37 @@ static void explore(struct explorer *explorer, uint32_t id)
     struct dfa *dfa = explorer->dfa;
     const struct dfa_state state = dfa_state_at(dfa, id);
     const struct subset subset = subset_expand(dfa->subsets, state.subset);
+    const struct dfa_contexts *contexts = explorer->contexts;
+    const uint32_t context = subset.starts_component && contexts->descend
+                                 ? contexts->descend(contexts->self, state.context)
+                                 : state.context;
     uint32_t target = 0;
 
     for (size_t i = 0; i < subset.edge_count; i++) {
         const uint32_t next = graph_target(subset.edges[i]);
 
         if (i == 0 || next != graph_target(subset.edges[i - 1]))
-            target = add_state(dfa, (struct dfa_state){ next, state.context });
+            target = add_state(explorer, (struct dfa_state){ next, context });
         add_edge(explorer, target, graph_byte(subset.edges[i]));
         if (i == 0 && subset.starts_component)
             add_edge(explorer, id, '/');
         else if (i == 0)
             add_edge(explorer,
-                     add_state(dfa, explorer->fold(explorer->self, &subset, state.context)), '/');
+                     add_state(explorer, contexts->fold(contexts->self, &subset, context)), '/');
     }
     end_edges(explorer);
 }
 
-bool dfa_explore(struct subsets *subsets, struct dfa_state start, dfa_fold_fn *fold, void *self,
-                 struct dfa *out)
+bool dfa_explore(struct arena *arena, struct subsets *subsets, struct dfa_state start,
+                 const struct dfa_contexts *contexts, struct dfa *out)
 {
-    struct explorer explorer = { .dfa = out, .fold = fold, .self = self };
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    struct explorer explorer = {
+        .arena = arena, .scratch = &scratch, .dfa = out, .contexts = contexts
+    };
 
-    *out = (struct dfa){ .subsets = subsets, .states.arena = subsets->arena };
-    add_state(out, start);
+    *out = (struct dfa){ .subsets = subsets, .states.arena = arena };
+    add_state(&explorer, start);
     end_edges(&explorer);
     while (out->graph.state_count < out->states.count) {
         explore(&explorer, (uint32_t)out->graph.state_count++);

@@ -1,9 +1,9 @@
 /* policy/automaton/dfa.h: explore the states that keys can reach.
  *
  * A state is a subset, which says where the patterns stand, and a context, which sums up the rules
- * that matched at the key's ancestors. Only a slash changes the context. A second slash changes
- * nothing, so the state after "dir/" stands for the directory itself, and that after "/" for the
- * root. */
+ * that matched at the key's ancestors. Only a slash adds to the context, and the byte after it
+ * drops what held for the directory alone. A second slash changes nothing, so the state after
+ * "dir/" stands for the directory itself, and that after "/" for the root. */
 #pragma once
 #include "policy/automaton/graph.h"
 #include "policy/automaton/subset.h"
@@ -17,8 +17,14 @@ struct dfa_state {
     uint32_t subset, context;
 };
 
-/* The state after a slash. `self` numbers the contexts. */
-typedef struct dfa_state dfa_fold_fn(void *self, const struct subset *ended, uint32_t context);
+/* `self` numbers the contexts. */
+struct dfa_contexts {
+    void *self;
+    /* The state after a slash. */
+    struct dfa_state (*fold)(void *self, const struct subset *ended, uint32_t context);
+    /* What a directory's context passes on to the names in it; NULL if that is all of it. */
+    uint32_t (*descend)(void *self, uint32_t context);
+};
 
 /* States are in the order of the least key that reaches each, whatever the order of the rules. */
 struct dfa {
@@ -28,8 +34,8 @@ struct dfa {
 };
 
 /* False past a limit; `out` then serves only for dfa_culprit(). */
-bool dfa_explore(struct subsets *subsets, struct dfa_state start, dfa_fold_fn *fold, void *self,
-                 struct dfa *out);
+bool dfa_explore(struct arena *arena, struct subsets *subsets, struct dfa_state start,
+                 const struct dfa_contexts *contexts, struct dfa *out);
 
 /* The rule that most states have to keep track of. */
 const struct rule *dfa_culprit(const struct dfa *dfa);

@@ -183,7 +183,8 @@ bool effects_find(struct subsets *subsets, const struct rule_layer *layer,
 
     const struct dfa_state start = { subset_without(subsets, subset_start(subsets), &unwatched),
                                      add_context(&survey, 0, &(struct blocking){ 0 }) };
-    if (!dfa_explore(subsets, start, fold, &survey, &survey.dfa)) {
+    if (!dfa_explore(subsets->arena, subsets, start, &(struct dfa_contexts){ &survey, fold, NULL },
+                     &survey.dfa)) {
         *out_culprit = dfa_culprit(&survey.dfa);
         return false;
     }

@@ -53,11 +53,11 @@ static void grow_slots(struct intern *intern)
 {
     intern->slot_count = intern->slot_count ? 4 * intern->slot_count : FIRST_SLOTS;
     if (intern->slot_count > intern->slot_room) {
-        uint32_t *ends = arena_alloc(intern->arena, intern->slot_count * sizeof(*ends));
-
         intern->ends =
-            intern->count ? memcpy(ends, intern->ends, intern->count * sizeof(*ends)) : ends;
-        intern->slots = arena_alloc(intern->arena, intern->slot_count * sizeof(*intern->slots));
+            arena_resize(intern->arena, intern->ends, intern->count * sizeof(*intern->ends),
+                         intern->slot_count * sizeof(*intern->ends));
+        intern->slots = arena_resize(intern->arena, intern->slots, 0,
+                                     intern->slot_count * sizeof(*intern->slots));
         intern->slot_room = intern->slot_count;
     }
     memset(intern->slots, 0, intern->slot_count * sizeof(*intern->slots));

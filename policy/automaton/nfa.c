@@ -28,7 +28,7 @@ struct builder {
 
 static uint32_t add_node(struct builder *builder, struct nfa_node node)
 {
-    ARENA_APPEND(builder->arena, builder->nfa->nodes, builder->nfa->node_count, node);
+    ARENA_PUSH(builder->arena, builder->nfa->nodes, builder->nfa->node_count, node);
     return (uint32_t)builder->nfa->node_count - 1;
 }
 

@@ -1,11 +1,8 @@
 /* policy/automaton/pack.c: fit sparse rows into each other's gaps. */
 #include "policy/automaton/pack.h"
 
-#include <string.h>
-
 #include "base/arena.h"
 #include "base/scope.h"
-#include "policy/automaton/intern.h"
 
 enum {
     WORD_BITS = 64,
@@ -17,9 +14,10 @@ enum {
 struct packer {
     const struct graph *graph;
     uint64_t *taken; /* a bit for each cell */
-    uint32_t *row_of, *record_of;
+    uint32_t *row_of;
     uint32_t last_row;
-    struct intern records;
+    const struct intern *records;
+    const uint32_t *record_of;
 };
 
 /* The bits of the 64 cells from `cell`. */
@@ -50,12 +48,11 @@ static uint32_t find_place(const struct packer *packer, const uint32_t *edges, c
     }
 }
 
-static void place(struct packer *packer, uint32_t state, const struct table_verdict *verdict)
+static void place(struct packer *packer, uint32_t state)
 {
     const uint32_t *edges = packer->graph->edges + packer->graph->starts[state];
     const uint32_t *end = packer->graph->edges + packer->graph->starts[state + 1];
     const uint32_t row = find_place(packer, edges, end);
-    uint32_t record[RECORD_CELLS];
 
     take(packer->taken, row + TABLE_COLUMN_VERDICT);
     for (const uint32_t *edge = edges; edge < end; edge++)
@@ -63,13 +60,11 @@ static void place(struct packer *packer, uint32_t state, const struct table_verd
     packer->row_of[state] = row;
     if (row > packer->last_row)
         packer->last_row = row;
-    memcpy(record, verdict, sizeof(record));
-    packer->record_of[state] = intern_add(&packer->records, record, RECORD_CELLS);
 }
 
 static size_t cell_count(const struct packer *packer)
 {
-    return packer->last_row + ROW_CELLS + packer->records.word_count;
+    return packer->last_row + ROW_CELLS + packer->records->word_count;
 }
 
 static void fill(const struct packer *packer, uint32_t *cells)
@@ -88,12 +83,12 @@ static void fill(const struct packer *packer, uint32_t *cells)
         row[TABLE_COLUMN_VERDICT] = (first_record + packer->record_of[state] * RECORD_CELLS)
                                     << TABLE_LABEL_BITS;
     }
-    for (size_t i = 0; i < packer->records.word_count; i++)
-        cells[first_record + i] = packer->records.words[i];
+    for (size_t i = 0; i < packer->records->word_count; i++)
+        cells[first_record + i] = packer->records->words[i];
 }
 
-bool pack_table(struct arena *arena, const struct graph *graph,
-                const struct table_verdict *verdicts, struct table *out)
+bool pack_table(struct arena *arena, const struct graph *graph, const struct intern *records,
+                const uint32_t *record_of, struct table *out)
 {
     SCOPED(arena_release) struct arena scratch = { 0 };
     /* No row starts more than a row's length past the furthest one. */
@@ -103,12 +98,12 @@ bool pack_table(struct arena *arena, const struct graph *graph,
         .graph = graph,
         .taken = arena_alloc(&scratch, (reach / WORD_BITS + 2) * sizeof(uint64_t)),
         .row_of = arena_alloc(&scratch, graph->state_count * sizeof(uint32_t)),
-        .record_of = arena_alloc(&scratch, graph->state_count * sizeof(uint32_t)),
-        .records.arena = &scratch,
+        .records = records,
+        .record_of = record_of,
     };
 
     for (uint32_t state = 0; state < graph->state_count; state++) {
-        place(&packer, state, &verdicts[state]);
+        place(&packer, state);
         if (cell_count(&packer) > TABLE_MAX_CELLS)
             return false;
     }

@@ -69,7 +69,6 @@ static uint32_t simplify(struct standing *standing)
  * forgets nothing that matched beside it. */
 uint32_t standing_fold(struct standing *standing, const struct subset_end *end)
 {
-    standing->rules.name_deny = standing->rules.no_symlink = 0;
     for (size_t i = 0; i < end->match_count; i++) {
         const struct rule *rule = end->matches[i].rule;
         uint32_t *label = label_for(&standing->rules, rule->kind);
@@ -87,8 +86,15 @@ uint32_t standing_fold(struct standing *standing, const struct subset_end *end)
 
 bool standing_lapses(const struct standing *standing)
 {
-    return standing->blocking.mark_count > 0 || standing->rules.name_deny ||
-           standing->rules.no_symlink;
+    return standing->blocking.mark_count > 0;
+}
+
+bool standing_descend(struct standing *standing)
+{
+    const bool had_any = standing->rules.name_deny || standing->rules.no_symlink;
+
+    standing->rules.name_deny = standing->rules.no_symlink = 0;
+    return had_any;
 }
 
 static void decide(struct table_verdict *verdict, enum table_right right, uint32_t refuser,

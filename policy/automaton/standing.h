@@ -13,7 +13,7 @@ struct standing_rules {
     uint32_t writer; /* what lets it write, or took that away */
     uint32_t is_writable;
     uint32_t locked, exec_allow, exec_deny, library, system_library, loader, net_allow, net_deny;
-    uint32_t name_deny, no_symlink; /* these lapse with the next component */
+    uint32_t name_deny, no_symlink; /* these hold for nothing beneath */
 };
 
 /* When zeroed, no rule applies. */
@@ -26,8 +26,11 @@ struct standing {
  * can change nothing beneath it. */
 uint32_t standing_fold(struct standing *standing, const struct subset_end *end);
 
-/* Whether the next component changes it even if no rule matches. */
+/* Whether the next component may change it even if no rule matches. */
 bool standing_lapses(const struct standing *standing);
+
+/* Drops what holds for a key and for nothing beneath it. Returns whether there was any. */
+bool standing_descend(struct standing *standing);
 
 /* `guard` is the label of a stricter rule that the key is an ancestor of, or 0. */
 struct table_verdict standing_verdict(const struct standing *standing, bool exec_listed,

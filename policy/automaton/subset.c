@@ -65,8 +65,8 @@ static uint32_t add_subset(struct subsets *subsets, bool starts_component, size_
 
     const uint32_t id = intern_add(&subsets->keys, key, length);
     if (id == subsets->count)
-        ARENA_APPEND(subsets->arena, subsets->items, subsets->count,
-                     (struct subset){ .starts_component = starts_component });
+        ARENA_PUSH(subsets->arena, subsets->items, subsets->count,
+                   (struct subset){ .starts_component = starts_component });
     return id;
 }
 

@@ -65,6 +65,25 @@ static struct dfa_state fold(void *self, const struct subset *ended, uint32_t co
                                intern_add(&judge->contexts, words, length) };
 }
 
+/* Were this left to the next slash, every glob's states would repeat for each denied name. */
+static uint32_t descend(void *self, uint32_t context)
+{
+    struct judge *judge = self;
+    const uint32_t *saved = intern_key(&judge->contexts, context);
+    uint32_t words[MAX_CONTEXT_WORDS];
+    size_t length = 0;
+    bool has_changed = false;
+
+    for (size_t layer = 0; layer < judge->layer_count; layer++) {
+        struct standing standing;
+
+        saved += standing_load(&standing, saved);
+        has_changed |= standing_descend(&standing);
+        length += standing_save(&standing, words + length);
+    }
+    return has_changed ? intern_add(&judge->contexts, words, length) : context;
+}
+
 static uint32_t lowest_guard(struct subsets *subsets, uint32_t subset, size_t layer)
 {
     const uint32_t *end;
@@ -116,34 +135,37 @@ static struct table_verdict judge_state(struct judge *judge, struct dfa_state st
     return verdict;
 }
 
-static uint32_t add_record(struct verdicts *verdicts, struct table_verdict verdict)
+uint32_t verdicts_intern(struct intern *records, struct table_verdict verdict)
 {
     uint32_t words[VERDICT_WORDS];
 
     memcpy(words, &verdict, sizeof(words));
-    return intern_add(&verdicts->records, words, VERDICT_WORDS);
+    return intern_add(records, words, VERDICT_WORDS);
 }
 
-bool verdicts_find(struct subsets *subsets, const struct rule_layer *layers, size_t layer_count,
-                   struct verdicts *out)
+bool verdicts_find(struct arena *arena, struct subsets *subsets, const struct rule_layer *layers,
+                   size_t layer_count, struct verdicts *out)
 {
-    struct judge judge = { subsets, layers, layer_count, { .arena = subsets->arena } };
+    struct judge judge = { subsets, layers, layer_count, { .arena = arena } };
     const struct dfa_state start = { subset_start(subsets), add_empty_context(&judge) };
     const struct dfa *dfa = &out->dfa;
 
-    if (!dfa_explore(subsets, start, fold, &judge, &out->dfa))
+    if (!dfa_explore(arena, subsets, start, &(struct dfa_contexts){ &judge, fold, descend },
+                     &out->dfa))
         return false;
-    out->records = (struct intern){ .arena = subsets->arena };
-    out->of_state = arena_alloc(subsets->arena, dfa->graph.state_count * sizeof(uint32_t));
+    out->records = (struct intern){ .arena = arena };
+    out->of_state = arena_alloc(arena, dfa->graph.state_count * sizeof(uint32_t));
     /* The empty key is no path, and has no rights. */
-    out->of_state[0] = add_record(out, (struct table_verdict){ 0 });
+    out->of_state[0] = verdicts_intern(&out->records, (struct table_verdict){ 0 });
     for (uint32_t state = 1; state < dfa->graph.state_count; state++) {
         if (dfa_starts_component(dfa, state))
-            out->of_state[state] = add_record(out, judge_state(&judge, dfa_state_at(dfa, state)));
+            out->of_state[state] =
+                verdicts_intern(&out->records, judge_state(&judge, dfa_state_at(dfa, state)));
         if (subsets_exhausted(subsets))
             return false;
     }
-    for (uint32_t state = 1; state < dfa->graph.state_count; state++)
+    /* With no rule at all, every name ends in the state of the empty key. */
+    for (uint32_t state = subsets->nfa->root_count > 0; state < dfa->graph.state_count; state++)
         out->of_state[state] = out->of_state[dfa_after_slash(dfa, state)];
     return true;
 }

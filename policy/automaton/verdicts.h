@@ -13,7 +13,10 @@ struct verdicts {
 };
 
 /* False past a limit; `out->dfa` then serves only for dfa_culprit(). */
-bool verdicts_find(struct subsets *subsets, const struct rule_layer *layers, size_t layer_count,
-                   struct verdicts *out);
+bool verdicts_find(struct arena *arena, struct subsets *subsets, const struct rule_layer *layers,
+                   size_t layer_count, struct verdicts *out);
 
 struct table_verdict verdicts_at(const struct verdicts *verdicts, uint32_t state);
+
+/* The number of a verdict among `records`. */
+uint32_t verdicts_intern(struct intern *records, struct table_verdict verdict);

@@ -2,11 +2,13 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/error.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "policy/automaton.h"
 #include "policy/compile/draft.h"
 #include "policy/pattern.h"
+
+enum { MAX_GRANTS_SEARCHED = 256 };
 
 void grants_propose(struct draft *draft, enum rule_kind kind, const char *pattern, uint32_t label)
 {
@@ -42,36 +44,45 @@ void grants_collect(struct draft *draft)
  * goes through any link, which might be planted to shield another, does not count. */
 static bool build_writable(struct draft *draft)
 {
-    struct compiled_policy scratch = { .labels = draft->out->labels };
-    struct draft side = { .arena = draft->arena, .out = &scratch };
-    struct automaton automaton;
-    const struct rule *culprit;
-    struct error err;
+    SCOPED(arena_release) struct arena arena = { 0 };
+    struct compiled_policy scratch = { 0 };
+    struct draft side = { .arena = &arena, .out = &scratch };
+
+    draft_builtin_label(&side, NULL); /* number 0 */
+
+    /* No one asks this table which rule decided. */
+    const uint32_t label = draft_builtin_label(&side, NULL);
 
     for (size_t i = 0; i < draft->grant_count; i++) {
         const struct draft_grant *grant = &draft->grants[i];
 
         if (grant->kind == RULE_READ_WRITE ||
             (grant->kind == RULE_READ_ONLY && grant->path.found.link_count == 0))
-            draft_add_beneath(&side, grant->kind, grant->path.found.path, grant->path.rest,
-                              grant->label, 0);
+            draft_add_beneath(&side, grant->kind, grant->path.found.path, grant->path.rest, label,
+                              0);
     }
-    if (automaton_build(draft->arena, &scratch.layer, 1, &automaton, &culprit, &err) < 0)
-        return false;
-    draft->writable = automaton.table;
-    return true;
+    return automaton_sketch(draft->arena, &scratch.layer, &draft->writable);
+}
+
+/* Spares a small policy the table. A large one would spend longer here, for each of its rules. */
+static bool may_be_writable(const struct draft *draft, const char *path)
+{
+    for (size_t i = 0; i < draft->grant_count && draft->grants[i].kind == RULE_READ_WRITE; i++)
+        if (i == MAX_GRANTS_SEARCHED || path_is_within(path, draft->grants[i].path.found.path))
+            return true;
+    return false;
 }
 
 bool grants_is_writable(struct draft *draft, const char *path)
 {
-    bool may_be = draft->writable.cells != NULL;
+    /* Stands for a table that is too large, so that it is tried only once. */
+    static const uint32_t no_table[1];
 
-    for (size_t i = 0;
-         !may_be && i < draft->grant_count && draft->grants[i].kind == RULE_READ_WRITE; i++)
-        may_be = path_is_within(path, draft->grants[i].path.found.path);
-    if (!may_be)
+    if (!draft->writable.cells && !may_be_writable(draft, path))
         return false;
     if (!draft->writable.cells && !build_writable(draft))
+        draft->writable.cells = no_table;
+    if (draft->writable.cells == no_table)
         return true;
 
     const struct table_verdict verdict = table_judge(&draft->writable, path);

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/pattern.h"
@@ -15,6 +16,7 @@
 
 struct output {
     struct expander *expander;
+    struct arena *scratch;
     enum expand_mode mode;
     char *bytes;
     size_t size;
@@ -38,14 +40,14 @@ static int put(struct output *output, const char *bytes, size_t size, struct err
     if (expand_charge(expander, size, err) < 0)
         return error_result(err);
     for (size_t i = 0; i < size; i++)
-        ARENA_APPEND(expander->arena, output->bytes, output->size, bytes[i]);
+        ARENA_APPEND(output->scratch, output->bytes, output->size, bytes[i]);
     return 0;
 }
 
 static int put_value(struct output *output, const char *value, struct error *err)
 {
     if (output->mode == EXPAND_PATTERN)
-        value = pattern_escape(output->expander->arena, value);
+        value = pattern_escape(output->scratch, value);
     return put(output, value, strlen(value), err);
 }
 
@@ -143,7 +145,8 @@ static int take_plain(struct output *output, const char **at, struct error *err)
 int expand_text(struct expander *expander, const char *text, enum expand_mode mode,
                 const char **out, struct error *err)
 {
-    struct output output = { .expander = expander, .mode = mode };
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    struct output output = { .expander = expander, .scratch = &scratch, .mode = mode };
     int result = take_tilde(&output, &text, err);
 
     while (result == 0 && *text)
@@ -151,7 +154,7 @@ int expand_text(struct expander *expander, const char *text, enum expand_mode mo
                                        : take_plain(&output, &text, err);
     if (result < 0 || put(&output, "", 1, err) < 0)
         return error_result(err);
-    *out = output.bytes;
+    *out = arena_copy(expander->arena, output.bytes, output.size);
     return 0;
 }
 

@@ -18,7 +18,8 @@
 
 int load_count_rule(const struct schema_field *entry, struct error *err)
 {
-    if (entry->value->origin.from_base || ++load_of(entry)->rule_count <= LOAD_MAX_RULES)
+    if (policy_origin_is_preset(&entry->value->origin) ||
+        ++load_of(entry)->rule_count <= LOAD_MAX_RULES)
         return 0;
     return origin_fail(&entry->value->origin, err,
                        "the policy passes the limit of %d rules; cover many at once with a "

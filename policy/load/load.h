@@ -8,7 +8,7 @@
 
 enum {
     LOAD_MAX_EXTENDS = 256, /* entries: each is compared with every file */
-    LOAD_MAX_RULES = 10000, /* entries of every other list, and variables; the base's aside */
+    LOAD_MAX_RULES = 10000, /* entries of every other list, and variables; presets' aside */
     LOAD_MAX_DEPTH = 16,    /* of extends */
     LOAD_MAX_FILES = 128,   /* presets included: each has a bit in a setting_files */
 };

@@ -43,7 +43,7 @@ struct round {
     struct arena arena;
     unsigned seed;
     unsigned short random[3];
-    struct rule_layer layers[2];
+    struct rule_layer layers[3];
     size_t layer_count;
     struct automaton automaton;
 };
@@ -139,7 +139,8 @@ static void add_excepted_block(struct round *round, struct rule_layer *layer)
 
 static void start_round(struct round *round)
 {
-    round->layer_count = 1 + (below(round, 3) == 0);
+    round->layer_count = below(round, 3) ? 1 : below(round, 4) ? 2 : 3;
+    round->layers[0].is_audited = below(round, round->layer_count > 1 ? 2 : 4) == 0;
     for (size_t i = 0; i < round->layer_count; i++) {
         struct rule_layer *layer = &round->layers[i];
 
@@ -159,6 +160,8 @@ static void expect(const struct round *round, bool holds, const char *what, cons
 {
     if (holds)
         return;
+    if (round->layers[0].is_audited)
+        print_error("layer 0 is audited\n");
     for (size_t i = 0; i < round->layer_count; i++) {
         for (size_t j = 0; j < round->layers[i].count; j++) {
             const struct rule *rule = &round->layers[i].rules[j];
@@ -176,9 +179,26 @@ static void check_verdicts(struct round *round)
         const char *key = random_key(round);
         const struct table_verdict got = table_judge(&round->automaton.table, key);
         const struct table_verdict want = reference_judge(round->layers, round->layer_count, key);
+        const uint32_t tree = TABLE_SPARED_TREE(got.rights) << TABLE_SPARED_TREE_SHIFT;
 
-        expect(round, (got.rights & ~TABLE_FINAL) == want.rights, "rights", key);
+        expect(round, round->layers[0].is_audited || tree == 0, "spared tree", key);
+        expect(round, (got.rights & ~TABLE_FINAL & ~tree) == want.rights, "rights", key);
         expect(round, memcmp(got.rule, want.rule, sizeof(got.rule)) == 0, "rule", key);
+    }
+}
+
+static void check_sketch(struct round *round)
+{
+    struct table sketch;
+
+    assert_true(automaton_sketch(&round->arena, round->layers, &sketch));
+    for (size_t i = 0; i < KEYS / 4; i++) {
+        const char *key = random_key(round);
+
+        expect(round,
+               (table_judge(&sketch, key).rights & ~TABLE_FINAL) ==
+                   reference_judge(round->layers, 1, key).rights,
+               "rights in the sketch", key);
     }
 }
 
@@ -204,13 +224,14 @@ static uint32_t after_byte(const struct round *round, uint32_t state, char byte)
     return table_advance(&round->automaton.table, state, (const char[]){ byte, 0 });
 }
 
-static uint32_t tree_rights_at(const struct round *round, uint32_t state)
+static uint32_t rights_at(const struct round *round, uint32_t state)
 {
-    return table_verdict_at(&round->automaton.table, state).rights & TREE_RIGHTS;
+    return table_verdict_at(&round->automaton.table, state).rights;
 }
 
 /* Searches every pair of states beneath two directories. */
-static bool differ_beneath(struct round *round, const char *left, const char *right)
+static bool differ_beneath(struct round *round, const char *left, const char *right,
+                           uint32_t rights)
 {
     const struct table *table = &round->automaton.table;
     struct intern seen = { .arena = &round->arena };
@@ -223,7 +244,7 @@ static bool differ_beneath(struct round *round, const char *left, const char *ri
         const uint32_t *pair = intern_key(&seen, i);
         const bool is_after_slash = pair[2];
 
-        if (!is_after_slash && tree_rights_at(round, pair[0]) != tree_rights_at(round, pair[1]))
+        if (!is_after_slash && ((rights_at(round, pair[0]) ^ rights_at(round, pair[1])) & rights))
             return true;
         for (const char *byte = alphabet + is_after_slash; *byte; byte++) {
             const uint32_t next[] = { after_byte(round, pair[0], *byte),
@@ -242,10 +263,17 @@ static void check_trees(struct round *round)
     for (size_t i = 0; i < TREE_PAIRS; i++) {
         const char *left = random_key(round);
         const char *right = random_key(round);
-        const bool differ = table_judge(table, left).tree != table_judge(table, right).tree;
+        const struct table_verdict one = table_judge(table, left),
+                                   other = table_judge(table, right);
+        const char *pair = arena_printf(&round->arena, "%s and %s", left, right);
 
-        expect(round, differ == differ_beneath(round, left, right), "tree",
-               arena_printf(&round->arena, "%s and %s", left, right));
+        expect(round, (one.tree != other.tree) == differ_beneath(round, left, right, TREE_RIGHTS),
+               "tree", pair);
+        if (round->layers[0].is_audited)
+            expect(round,
+                   (TABLE_SPARED_TREE(one.rights) != TABLE_SPARED_TREE(other.rights)) ==
+                       differ_beneath(round, left, right, TABLE_SPARED(TREE_RIGHTS)),
+                   "spared tree", pair);
     }
 }
 
@@ -308,6 +336,7 @@ static struct property {
     unsigned rarity; /* a costly check takes one round in this many */
 } properties[] = {
     { "rights and rules are the reference's", check_verdicts, 1 },
+    { "a sketch has the same rights", check_sketch, 8 },
     { "no effect is missed", check_effects, 1 },
     { "trees are equal just when all beneath them is", check_trees, 2 },
     { "rows, records and TABLE_FINAL are sound", check_layout, 8 },

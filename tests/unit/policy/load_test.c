@@ -23,6 +23,8 @@ static const struct limit_row {
     const char *outcome;
 } limits[] = {
     { "most rules", "exec:\n deny:\n", " - a\n", 10000, "no_run=bare:a ..." },
+    { "most rules, and a preset's", "extends: preset:secrets\nexec:\n deny:\n", " - a\n", 10000,
+      "blocked=...no_run=bare:a ..." },
     { "too many rules", "exec:\n deny:\n", " - a\n", 10001, "p.yaml:10003:4: ...10000 rules..." },
     { "too many extends", "extends:\n", "- preset:base\n", 257, "p.yaml:258:3: ...256 entries..." },
     { "deep brackets", "", "[", 4000000, "p.yaml:1:33: ...32 levels..." },

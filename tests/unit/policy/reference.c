@@ -283,17 +283,19 @@ struct table_verdict reference_judge(const struct rule_layer *layers, size_t lay
                                      const char *key)
 {
     struct table_verdict verdict = judge_layer(&layers[0], key);
+    const struct table_verdict rest =
+        layer_count > 1 ? reference_judge(layers + 1, layer_count - 1, key)
+                        : (struct table_verdict){ .rights = TABLE_BIT(TABLE_RIGHTS) - 1 };
 
-    if (layer_count == 1)
-        return verdict;
-
-    const struct table_verdict rest = reference_judge(layers + 1, layer_count - 1, key);
+    /* An audited layer refuses nothing, so it is not blamed for what another refuses too. */
     for (unsigned right = 0; right < TABLE_RIGHTS; right++) {
-        if ((verdict.rights & TABLE_BIT(right)) && !(rest.rights & TABLE_BIT(right))) {
-            verdict.rights &= ~TABLE_BIT(right);
+        if ((layers[0].is_audited || (verdict.rights & TABLE_BIT(right))) &&
+            !(rest.rights & TABLE_BIT(right)))
             verdict.rule[right] = rest.rule[right];
-        }
     }
+    verdict.rights &= rest.rights;
+    if (layers[0].is_audited)
+        verdict.rights |= TABLE_SPARED(rest.rights);
     return verdict;
 }
 
