@@ -19,6 +19,7 @@ enum { MAX_GIT_CONFIG = 1 << 20 };
 
 enum form {
     FORM_DIRECTORY,
+    FORM_PARENT, /* a directory, and the variable names the one above it */
     FORM_FILE,
     FORM_FIXED_FILE, /* some tools, npm among them, open it whatever the variable says */
 };
@@ -38,6 +39,17 @@ static const struct redirection {
     { "GIT_CONFIG_GLOBAL", LAYOUT_GIT_CONFIG_NAME, TABLE_READ, FORM_FIXED_FILE },
     { "HISTFILE", ".bash_history", TABLE_WRITE, FORM_FILE },
     { "NODE_REPL_HISTORY", ".node_repl_history", TABLE_WRITE, FORM_FILE },
+};
+
+/* A preset asks for one of these by setting the variable to that private place. */
+static const struct redirection requested[] = {
+    { "CARGO_HOME", ".cargo", TABLE_WRITE, FORM_DIRECTORY },
+    { "CLAUDE_CONFIG_DIR", ".claude", TABLE_WRITE, FORM_DIRECTORY },
+    { "CODEX_HOME", ".codex", TABLE_WRITE, FORM_DIRECTORY },
+    { "COPILOT_HOME", ".copilot", TABLE_WRITE, FORM_DIRECTORY },
+    { "GEMINI_CLI_HOME", ".gemini", TABLE_WRITE, FORM_PARENT },
+    { "GOPATH", "go", TABLE_WRITE, FORM_DIRECTORY },
+    { "NETRC", ".netrc", TABLE_READ, FORM_FILE },
 };
 
 static const char *const git_configs[] = { ".config/git/config", ".gitconfig" };
@@ -103,6 +115,13 @@ static bool is_blocked(const struct planner *planner, const char *path)
            compiled->labels[verdict.rule[TABLE_READ]].written;
 }
 
+static const char *value_of(struct arena *arena, const struct redirection *redirection)
+{
+    return redirection->form == FORM_PARENT
+               ? LAYOUT_INSIDE_HOME
+               : path_join(arena, LAYOUT_INSIDE_HOME, redirection->usual);
+}
+
 static void redirect(struct planner *planner, const struct redirection *redirection)
 {
     const char *usual = planner->home ? real_in_home(planner, redirection->usual) : "";
@@ -117,16 +136,29 @@ static void redirect(struct planner *planner, const struct redirection *redirect
         environment_get(&planner->environment, redirection->variable) ||
         environment_denies(planner->request->policy, redirection->variable))
         return;
-    environment_put(planner->arena, &planner->environment, redirection->variable, private_path);
+    environment_put(planner->arena, &planner->environment, redirection->variable,
+                    value_of(planner->arena, redirection));
     if (redirection->form == FORM_FIXED_FILE && planner->home && !is_blocked(planner, usual))
         add_step(planner, MOUNT_STEP__KIND__DETOUR,
                  path_join(planner->arena, real_in_home(planner, ""), redirection->usual),
                  private_path);
-    if (redirection->form != FORM_DIRECTORY)
+    if (redirection->form != FORM_DIRECTORY && redirection->form != FORM_PARENT)
         return;
     add_step(planner, MOUNT_STEP__KIND__STUB, private_path, "");
     if (planner->home)
         link_grants(planner, usual, private_path);
+}
+
+/* The place is made ready as the base's are, and gives way to the usual one as they do. */
+static void redirect_on_request(struct planner *planner, const struct redirection *redirection)
+{
+    const char *value = environment_get(&planner->environment, redirection->variable);
+
+    if (!value || strcmp(value, value_of(planner->arena, redirection)) != 0)
+        return;
+    environment_remove(&planner->environment, redirection->variable);
+    if (planner->plan->has_inside)
+        redirect(planner, redirection);
 }
 
 static bool is_key(const char *line, const char *key)
@@ -194,6 +226,8 @@ Plan *plan_build(struct arena *arena, const struct plan_request *request, bool *
             redirect(&planner, &redirections[i]);
         plan->git_config = git_config(&planner);
     }
+    for (size_t i = 0; i < COUNT_OF(requested); i++)
+        redirect_on_request(&planner, &requested[i]);
     plan->environment = (char **)planner.environment.items;
     plan->n_environment = planner.environment.count;
     plan->directory = arena_strdup(arena, site->directory);

@@ -41,6 +41,17 @@ void environment_put(struct arena *arena, struct policy_words *environment, cons
         ARENA_APPEND(arena, environment->items, environment->count, variable);
 }
 
+void environment_remove(struct policy_words *environment, const char *name)
+{
+    const size_t i = find(environment, name);
+
+    if (i == environment->count)
+        return;
+    environment->count--;
+    memmove(&environment->items[i], &environment->items[i + 1],
+            (environment->count - i) * sizeof(*environment->items));
+}
+
 static bool matches_any(const char *const *patterns, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)

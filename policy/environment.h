@@ -9,6 +9,8 @@ const char *environment_get(const struct policy_words *environment, const char *
 void environment_put(struct arena *arena, struct policy_words *environment, const char *name,
                      const char *value);
 
+void environment_remove(struct policy_words *environment, const char *name);
+
 /* Whether environment.deny matches the name. */
 bool environment_denies(const struct policy *policy, const char *name);
 

@@ -63,14 +63,15 @@ static void survey_grant(struct survey *survey, const struct rule *rule, const c
 {
     struct stat st;
 
+    /* Its user can do nothing about a preset's entry. */
+    if (policy_origin_is_preset(&survey->compiled->labels[rule->label].origin))
+        return;
     if (is_glob)
         add_note(survey, rule->label, false,
                  "under landlock it grants only the matches that exist at the start");
     else if (is_missing(survey, prefix) && !can_be_created(survey, prefix) &&
              !policy_is_private(survey->compiled, prefix))
-        add_note(survey, rule->label,
-                 (rule->kind == RULE_READ_WRITE || rule->kind == RULE_NET_ALLOW) &&
-                     !policy_origin_is_preset(&survey->compiled->labels[rule->label].origin),
+        add_note(survey, rule->label, rule->kind == RULE_READ_WRITE || rule->kind == RULE_NET_ALLOW,
                  "under landlock it grants nothing, because it does not exist at the start; create "
                  "it first");
     else if (rule->kind == RULE_READ_WRITE && resolve_stat(survey->root_fd, prefix, &st) == 0 &&

@@ -96,7 +96,9 @@ static void note_effects(struct draft *draft)
             outcomes[rule->label].hides_base = true;
     }
     for (uint32_t label = 1; label < out->label_count; label++) {
-        if (outcomes[label].is_grant && !outcomes[label].grants)
+        /* Blocking is the only way to take back what a preset grants. */
+        if (outcomes[label].is_grant && !outcomes[label].grants &&
+            !policy_origin_is_preset(&out->labels[label].origin))
             draft_note(draft, label, true, "grants nothing, because all of it is blocked");
         if (outcomes[label].hides_base)
             draft_note(draft, label, false, "blocks part of the base, which programs may need");

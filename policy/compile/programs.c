@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "policy/compile/draft.h"
+#include "policy/compile/optional.h"
 #include "policy/pattern.h"
 
 static const char *const library_dirs[] = {
@@ -51,7 +52,7 @@ static void allow_name(struct draft *draft, const struct policy_words *search, c
         if (!is_glob)
             break;
     }
-    if (!is_found)
+    if (!is_found && !policy_origin_is_preset(&draft->out->labels[label].origin))
         draft_note(draft, label, false,
                    "no such program is on the sandbox's PATH, symlinks in writable places aside");
 }
@@ -152,6 +153,8 @@ void programs_add(struct draft *draft)
     const struct policy_words search =
         resolve_search_path(draft->arena, &draft->out->environment, draft->site->directory);
 
+    /* Before any link is judged: a read_only rule that goes shields none. */
+    optional_prune(draft);
     draft->out->layer.exec_listed = policy->has_exec_allow;
     if (policy->has_exec_allow)
         add_system_code(draft);
@@ -167,4 +170,5 @@ void programs_add(struct draft *draft)
         grants_propose(draft, RULE_LIBRARY, rule->pattern,
                        draft_label(draft, &rule->origin, "exec.libraries", rule->written));
     }
+    optional_prune(draft);
 }

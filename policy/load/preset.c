@@ -8,6 +8,7 @@
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "policy/load/document.h"
 #include "policy/load/suggest.h"
 
 EMBED(preset_git_yaml, "policy/presets/git.yaml");
@@ -47,6 +48,20 @@ _Static_assert(COUNT_OF(presets) == PRESET_COUNT, "PRESET_COUNT is the table's l
 const struct preset *preset_at(size_t index)
 {
     return &presets[index];
+}
+
+const char *preset_description(struct arena *arena, const char *text)
+{
+    const struct policy_origin origin = { .file = PRESET_PREFIX };
+    const struct document_node *root = NULL;
+    struct error err;
+
+    if (document_parse(arena, &origin, text, strlen(text), &root, &err) < 0)
+        return "";
+    for (size_t i = 0; i < root->count; i++)
+        if (strcmp(root->entries[i].key->text, "description") == 0)
+            return root->entries[i].value->text;
+    return "";
 }
 
 int preset_find(struct arena *arena, const char *name, struct policy_source *out, struct error *err)

@@ -17,6 +17,9 @@ struct preset {
  * others can be extended together on a host. */
 const struct preset *preset_at(size_t index);
 
+/* Its `description`: one line. */
+const char *preset_description(struct arena *arena, const char *text);
+
 /* `name` includes the prefix, and is the result's path too. The message has no position. */
 int preset_find(struct arena *arena, const char *name, struct policy_source *out,
                 struct error *err);
