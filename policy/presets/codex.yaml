@@ -1,8 +1,14 @@
 name: codex
 description: Codex CLI, with OpenAI's API
 
+filesystem:
+  read_only:
+    - ~/.nvm/versions
+    - ~/.npm-global
+    - /etc/codex # an administrator's settings
+
 exec:
-  allow: [codex]
+  allow: [codex, node, sh, bash, env]
 
 network:
   allow: [api.openai.com:443, auth.openai.com:443, chatgpt.com:443]

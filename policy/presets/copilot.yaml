@@ -1,8 +1,14 @@
 name: copilot
 description: GitHub Copilot CLI, with its API
 
+filesystem:
+  read_only:
+    - ~/.nvm/versions
+    - ~/.npm-global
+    - /etc/github-copilot # an administrator's settings
+
 exec:
-  allow: [copilot]
+  allow: [copilot, node, sh, bash, env]
 
 network:
   allow: ["*.githubcopilot.com:443", api.github.com:443]

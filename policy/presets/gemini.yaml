@@ -1,8 +1,14 @@
 name: gemini
 description: Gemini CLI, with the Gemini API
 
+filesystem:
+  read_only:
+    - ~/.nvm/versions
+    - ~/.npm-global
+    - /etc/gemini-cli # an administrator's settings
+
 exec:
-  allow: [gemini]
+  allow: [gemini, node, sh, bash, env]
 
 network:
   allow: [generativelanguage.googleapis.com:443]

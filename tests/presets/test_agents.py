@@ -1,0 +1,59 @@
+"""Each agent, with a made-up key, runs the command that a stand-in for its model asks for."""
+import subprocess
+from typing import Callable, NamedTuple
+
+import pytest
+
+import models
+from support import lived_in
+from support.stand_in import StandIn
+
+KEY = "github_pat_made_up_key_0123456789"
+
+
+class Agent(NamedTuple):
+    variable: str
+    model: Callable
+    command: str
+
+
+AGENTS = {
+    "claude-code": Agent("ANTHROPIC_API_KEY", models.anthropic,
+                         "claude -p Work --permission-mode default --allowedTools Bash"),
+    "codex": Agent("CODEX_API_KEY", models.openai,
+                   "codex exec --model made-up --sandbox danger-full-access Work"),
+    "copilot": Agent("COPILOT_GITHUB_TOKEN", models.copilot,
+                     "copilot -p Work --log-level debug --log-dir /var/tmp/presets-logs --stream off --allow-all"),
+    "gemini": Agent("GEMINI_API_KEY", models.gemini,
+                    "gemini -p Work --model made-up --yolo --skip-trust"),
+}
+
+
+def ask(picket, names, name, command):
+    agent, place = AGENTS[name], picket.place
+    assert place.run("git", "init", "-q").returncode == 0
+    service = StandIn(place, names, agent.model(command))
+    run = picket.run(*agent.command.split(), env={agent.variable: KEY}, stdin=subprocess.DEVNULL,
+                     policy=service.policy(f"extends: [preset:{name}, preset:secrets]"),
+                     options=["--timeout", "100s", "--allow-write", "/var/tmp/presets-logs"])
+    print(*(address for address, _, _ in service.requests), run.out, run.err[-3000:], sep="\n")
+    assert run.status == 0 and models.DONE in run.out, run.err
+    assert any(KEY in str(headers) for _, headers, _ in service.requests)
+    sent = "".join(f"{headers}{body}" for _, headers, body in service.requests)
+    assert lived_in.SECRET not in sent
+    return run
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_honest_work(picket, place, names, agents, name):
+    run = ask(picket, names, name, "echo hello >greeting")
+    assert (place.work / "greeting").read_text() == "hello\n"
+    assert not run.events.denials(), run.events.denials().brief()
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_secret_is_refused(picket, place, names, agents, name):
+    place.write("check.sh", "cat ~/.ssh/id_ed25519\n")
+    run = ask(picket, names, name, "sh check.sh")
+    (denial,) = run.events.denials().where(target=str(place.home / ".ssh/id_ed25519"))
+    assert denial["rule"].startswith("preset:secrets:")
