@@ -45,6 +45,13 @@ static char *escape(struct arena *arena, const char *bytes, bool visible_only)
     return text;
 }
 
+bool text_is_ascii(const char *bytes)
+{
+    while (*bytes && !(*bytes & 0x80))
+        bytes++;
+    return *bytes == '\0';
+}
+
 bool text_is_utf8(const char *bytes)
 {
     const char *end = strchr(bytes, '\0');

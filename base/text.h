@@ -4,6 +4,7 @@
 
 struct arena;
 
+bool text_is_ascii(const char *bytes);
 bool text_is_utf8(const char *bytes);
 
 /* Valid UTF-8: each byte that is not part of a character becomes the four characters \xNN. */

@@ -1,7 +1,6 @@
 /* policy/net_entry.c: split a network entry into its host and its ports. */
 #include "policy/net_entry.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -44,6 +43,11 @@ static bool read_ports(const char *text, struct policy_net *out)
 
 static int parse_ports(const char *text, const char *fix, struct policy_net *out, struct error *err)
 {
+    if (!text_is_ascii(text))
+        return error_set(err, EINVAL,
+                         "'%.80s' is not ASCII; write a range of ports with a plain hyphen: "
+                         "8000-8100",
+                         text);
     if (!read_ports(text, out))
         return error_set(err, EINVAL, "'%.80s' is not a port (1-65535) or a range of them; %s",
                          text, fix);
@@ -86,12 +90,6 @@ static int check_spelling(struct arena *arena, const char *text, struct error *e
                          "'%s' is not one destination; give each its own entry, with no spaces: "
                          "[a.example.com:80, a.example.com:443]",
                          text);
-    for (const char *at = text; *at; at++)
-        if (!isascii(*at))
-            return error_set(err, EINVAL,
-                             "'%s' is not ASCII; write an international name in punycode "
-                             "(xn--...), and a range of ports with a plain hyphen",
-                             text);
     return 0;
 }
 

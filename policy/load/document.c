@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/scope.h"
+#include "policy/load/json_pairs.h"
 #include "policy/load/syntax.h"
 #include "policy/origin.h"
 
@@ -251,6 +252,7 @@ int document_parse(struct arena *arena, const struct policy_origin *file, const 
 {
     SCOPED(release_builder) struct builder builder = { .arena = arena };
 
+    bytes = json_pairs_join(arena, bytes, &size);
     if (syntax_open(&builder.syntax, file, bytes, size, err) < 0)
         return error_result(err);
 

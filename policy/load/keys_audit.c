@@ -3,8 +3,10 @@
 
 #include "base/arena.h"
 #include "base/scope.h"
+#include "base/text.h"
 #include "policy/load/keys.h"
 #include "policy/load/load.h"
+#include "policy/load/net_host.h"
 #include "policy/load/path_entry.h"
 #include "policy/load/spelling.h"
 #include "policy/origin.h"
@@ -37,6 +39,21 @@ static int read_allowed(const struct schema_field *field, struct error *err)
     return schema_each(field, read_kind, err);
 }
 
+/* Events give a host as DNS spells it. The entry as written stays, since it may name a file. */
+static void add_ascii_twin(const struct schema_field *entry, struct policy_paths *list)
+{
+    const char *text = entry->value->text, *port = strchrnul(text, ':');
+    const char *host = arena_strndup(entry->arena, text, (size_t)(port - text));
+    struct error no_host;
+
+    if (text_is_ascii(host) || strchr(text, '/') ||
+        net_host_to_ascii(entry->arena, host, &host, &no_host) < 0)
+        return;
+    text = arena_printf(entry->arena, "%s%s", host, port);
+    ARENA_APPEND(entry->arena, list->items, list->count,
+                 (struct policy_path){ text, text, true, .origin = entry->value->origin });
+}
+
 static int add_entry(const struct schema_field *entry, bool may_be_name, struct error *err)
 {
     struct policy_paths *list = load_list(entry);
@@ -53,6 +70,8 @@ static int add_entry(const struct schema_field *entry, bool may_be_name, struct 
         return origin_blame(&entry->value->origin, err);
     path.origin = entry->value->origin;
     ARENA_APPEND(entry->arena, list->items, list->count, path);
+    if (may_be_name)
+        add_ascii_twin(entry, list);
     return 0;
 }
 

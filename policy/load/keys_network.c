@@ -1,5 +1,6 @@
 /* policy/load/keys_network.c: the network section of a policy file. */
 #include "base/arena.h"
+#include "base/text.h"
 #include "policy/load/keys.h"
 #include "policy/load/load.h"
 #include "policy/load/path_entry.h"
@@ -40,6 +41,11 @@ static int read_entry(const struct schema_field *entry, struct error *err)
              ? net_entry_parse_listen(entry->arena, entry->value->text, &net, err)
              : parse_destination(entry, &net, err)) < 0)
         return origin_blame(&entry->value->origin, err);
+    /* This also shows up a letter of another alphabet that was taken for a Latin one. */
+    if (net.kind == POLICY_NET_NAME && !text_is_ascii(net.written))
+        load_add_note(entry, false,
+                      arena_printf(entry->arena, "%s: is not ASCII, and stands for the name %s%s",
+                                   net.written, net.is_wildcard ? "*." : "", net.name));
     net.origin = entry->value->origin;
     ARENA_APPEND(entry->arena, list->items, list->count, net);
     return 0;

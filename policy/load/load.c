@@ -79,16 +79,30 @@ static int read_file(struct load_file *file, struct error *err)
     return 0;
 }
 
-static int refuse_cycle(const struct schema_field *entry, const struct load_file *start,
-                        struct error *err)
+/* "top.yaml -> team.yaml -> LAST", where the entry that names `last` is in team.yaml. */
+static const char *show_chain(const struct schema_field *entry, const char *last)
 {
-    const char *chain = start->source.name;
+    const char *chain = arena_printf(entry->arena, "%.150s", last);
 
-    for (const struct load_file *file = entry->context; file != start; file = file->extender)
-        chain = arena_printf(entry->arena, "%s -> %s", file->source.name, chain);
-    return origin_fail(&entry->value->origin, err,
-                       "extends makes a cycle (%s -> %s); remove this entry", start->source.name,
-                       chain);
+    for (const struct load_file *file = entry->context; file; file = file->extender)
+        chain = arena_printf(entry->arena, "%.150s -> %s", file->source.name, chain);
+    return chain;
+}
+
+static int refuse_extended(const struct schema_field *entry, const char *written, struct error *err)
+{
+    const char *preset = arena_printf(entry->arena, PRESET_PREFIX "%s", written);
+    struct policy_source source;
+    struct error unknown;
+
+    /* A URL may hold a password. */
+    if (strstr(written, "://"))
+        written = "a URL";
+    if (err->code == ENOENT && preset_find(entry->arena, preset, &source, &unknown) == 0)
+        error_describe(err, ENOENT, "there is no file of that name; for the preset, write %s",
+                       preset);
+    error_prefix(err, "%s", show_chain(entry, written));
+    return origin_blame(&entry->value->origin, err);
 }
 
 static int get_extended(const struct schema_field *entry, struct policy_source *out,
@@ -105,9 +119,10 @@ static int get_extended(const struct schema_field *entry, struct policy_source *
             "the policy passes the limit of %d entries in extends; name each file once",
             LOAD_MAX_EXTENDS);
     if (spelling_check(written, err) < 0 ||
-        expand_text(&file->load->extends_expander, written, EXPAND_FILE, &written, err) < 0 ||
-        source_get(&file->load->sources, &file->source, written, out, err) < 0)
+        expand_text(&file->load->extends_expander, written, EXPAND_FILE, &written, err) < 0)
         return origin_blame(&entry->value->origin, err);
+    if (source_get(&file->load->sources, &file->source, written, out, err) < 0)
+        return refuse_extended(entry, written, err);
     return 0;
 }
 
@@ -124,12 +139,14 @@ int load_extend(const struct schema_field *entry, struct error *err)
     const unsigned index = known ? known->index : load->file_count;
 
     if (known && !known->is_done)
-        return refuse_cycle(entry, known, err);
+        return origin_fail(&entry->value->origin, err,
+                           "extends makes a cycle (%s); remove this entry",
+                           show_chain(entry, known->source.name));
     if (!known && extender->depth == LOAD_MAX_DEPTH)
         return origin_fail(&entry->value->origin, err,
-                           "extends is nested past the limit of %d levels; list the files side by "
-                           "side in one extends",
-                           LOAD_MAX_DEPTH);
+                           "extends is nested past the limit of %d levels (%s); list the files "
+                           "side by side in one extends",
+                           LOAD_MAX_DEPTH, show_chain(entry, source.name));
     if (!known && read_file(add_file(load, extender, &source), err) < 0)
         return error_result(err);
     load->extended[extender->index] |= load->extended[index] | (setting_files)1 << index;

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
+#include <idn2.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -175,9 +176,34 @@ static char *fold_name(struct arena *arena, const char *host)
     return name;
 }
 
+int net_host_to_ascii(struct arena *arena, const char *host, const char **out, struct error *err)
+{
+    SCOPED(scope_free) char *ascii = NULL;
+
+    *out = host;
+    if (text_is_ascii(host))
+        return 0;
+
+    const int result = idn2_to_ascii_8z(host, &ascii, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
+    if (result != IDN2_OK)
+        return error_set(err, EINVAL,
+                         "'%s' is not an international host name: %s; retype it with plain dots, "
+                         "colons and hyphens, or write it in punycode (xn--...)",
+                         host, idn2_strerror(result));
+    /* A wide colon or slash comes out as a plain one, when the entry has been split already. */
+    if (strchr(ascii, ':') || (strchr(ascii, '/') && !strchr(host, '/')))
+        return error_set(err, EINVAL, "'%s' has punctuation that is not ASCII; write %s", host,
+                         ascii);
+    *out = arena_strdup(arena, ascii);
+    return 0;
+}
+
 int net_host_parse(struct arena *arena, const char *host, const char *ports, struct policy_net *out,
                    struct error *err)
 {
+    if (net_host_to_ascii(arena, host, &host, err) < 0)
+        return error_result(err);
+
     const char *name = fold_name(arena, host);
 
     if (strcmp(host, "*") == 0) {

@@ -103,6 +103,12 @@ static int expect_section(const struct schema_field *section, const struct schem
                        suggest_list(section->arena, &names));
 }
 
+/* A JSON file names its schema for editors in a key, since it has no comments. */
+static bool is_for_others(const char *key)
+{
+    return text_starts_with(key, "x-") || strcmp(key, "$schema") == 0;
+}
+
 static int read_section(const struct schema_field *section, const struct outer *top,
                         const struct schema_key *keys, struct error *err)
 {
@@ -113,7 +119,7 @@ static int read_section(const struct schema_field *section, const struct outer *
         const struct schema_key *key = find_key(keys, entry->key->text);
         struct schema_field field = *section;
 
-        if (!section->name && text_starts_with(entry->key->text, "x-"))
+        if (!section->name && is_for_others(entry->key->text))
             continue;
         if (!key)
             return refuse_key(section, top, keys, entry->key, err);

@@ -23,8 +23,8 @@ struct schema_key {
     const char *mistaken; /* words, parted by spaces, that people write in its place */
 };
 
-/* Calls the function of each key that is present. Empty sections, and top-level keys that start
- * with "x-", are skipped. */
+/* Calls the function of each key that is present. Empty sections are skipped, and so are the
+ * top-level keys "$schema" and "x-...". */
 int schema_read(struct arena *arena, const struct document_node *root,
                 const struct schema_key *keys, void *context, struct error *err);
 

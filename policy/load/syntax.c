@@ -24,6 +24,8 @@ static const struct hint {
     { "tab character", "indent with spaces, not tabs", false },
     { "cannot start any token",
       "put text that starts with @, % or ` in quotes, and remove any ``` lines", false },
+    { "Unicode character escape", "write the character itself, or its whole number: \\U0001F600",
+      false },
     { "escape", "use single quotes round text that holds a backslash", false },
     { "hexdecimal", "use single quotes round text that holds a backslash", false },
     { "quoted scalar", "close the quote that opens here", true },
@@ -143,7 +145,7 @@ const char *syntax_anchor(const struct syntax *syntax)
     return (const char *)properties_of(&syntax->event).anchor;
 }
 
-static int check_event(struct syntax *syntax, struct error *err)
+static int check_tag(struct syntax *syntax, struct error *err)
 {
     const char *tag = (const char *)properties_of(&syntax->event).tag;
 
@@ -151,8 +153,30 @@ static int check_event(struct syntax *syntax, struct error *err)
         return origin_fail(&syntax->origin, err,
                            "YAML reads a leading ! as a tag, and tags mean nothing here; remove "
                            "it, or put the text in quotes");
-    if (syntax->event.type == YAML_DOCUMENT_START_EVENT && MOVE(syntax->in_document, true))
-        return origin_fail(&syntax->origin, err,
+    return 0;
+}
+
+static int advance(struct syntax *syntax, struct error *err)
+{
+    yaml_event_delete(&syntax->event);
+    if (!yaml_parser_parse(&syntax->parser, &syntax->event))
+        return explain_problem(syntax, err);
+    move_to(syntax, syntax->event.start_mark);
+    return check_tag(syntax, err);
+}
+
+/* Moves from a document's start to its first node; or, if it has none, to its end. */
+static int enter_document(struct syntax *syntax, struct error *err)
+{
+    const struct policy_origin marker = syntax->origin;
+    const yaml_event_t *event = &syntax->event;
+
+    if (advance(syntax, err) < 0)
+        return error_result(err);
+    if (event->type == YAML_SCALAR_EVENT && event->start_mark.index == event->end_mark.index)
+        return advance(syntax, err);
+    if (MOVE(syntax->in_document, true))
+        return origin_fail(&marker, err,
                            "a second YAML document starts here; remove the ---, or move what "
                            "follows to a file of its own");
     return 0;
@@ -160,17 +184,13 @@ static int check_event(struct syntax *syntax, struct error *err)
 
 int syntax_next(struct syntax *syntax, struct error *err)
 {
-    yaml_event_t *event = &syntax->event;
+    const yaml_event_t *event = &syntax->event;
 
     do {
-        yaml_event_delete(event);
-        if (!yaml_parser_parse(&syntax->parser, event))
-            return explain_problem(syntax, err);
-        move_to(syntax, event->start_mark);
-        if (check_event(syntax, err) < 0)
+        if (advance(syntax, err) < 0 ||
+            (event->type == YAML_DOCUMENT_START_EVENT && enter_document(syntax, err) < 0))
             return error_result(err);
-    } while (event->type == YAML_STREAM_START_EVENT || event->type == YAML_DOCUMENT_START_EVENT ||
-             event->type == YAML_DOCUMENT_END_EVENT);
+    } while (event->type == YAML_STREAM_START_EVENT || event->type == YAML_DOCUMENT_END_EVENT);
     return 0;
 }
 

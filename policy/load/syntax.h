@@ -20,8 +20,8 @@ struct syntax {
 int syntax_open(struct syntax *syntax, const struct policy_origin *file, const char *bytes,
                 size_t size, struct error *err);
 
-/* Moves to the next event that belongs to a node, or to the stream's end. A second document and
- * any tag but !!str are errors. */
+/* Moves to the next event that belongs to a node, or to the stream's end. Empty documents are
+ * skipped. A second one with content, and any tag but !!str, are errors. */
 int syntax_next(struct syntax *syntax, struct error *err);
 
 /* The anchor on the node that the event starts, or NULL. */
