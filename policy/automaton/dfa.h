@@ -22,8 +22,8 @@ struct dfa_contexts {
     void *self;
     /* The state after a slash. */
     struct dfa_state (*fold)(void *self, const struct subset *ended, uint32_t context);
-    /* What a directory's context passes on to the names in it; NULL if that is all of it. */
-    uint32_t (*descend)(void *self, uint32_t context);
+    /* What of a context can still matter after the subset's next byte; NULL if all of it can. */
+    uint32_t (*trim)(void *self, const struct subset *subset, uint32_t context);
 };
 
 /* States are in the order of the least key that reaches each, whatever the order of the rules. */

@@ -220,6 +220,16 @@ static uint32_t certain_block(const struct nfa *nfa, uint32_t id)
     return only->next || only->rule->entry ? 0 : only->rule->label;
 }
 
+uint8_t nfa_blocking_layers(const struct nfa *nfa, const uint32_t *nodes, const uint32_t *end)
+{
+    uint8_t layers = 0;
+
+    for (; nodes < end; nodes++)
+        if (certain_block(nfa, *nodes))
+            layers |= 1U << nfa->nodes[*nodes].layer;
+    return layers;
+}
+
 size_t nfa_drop_outranked(const struct nfa *nfa, uint32_t *nodes, size_t count)
 {
     uint32_t best[NFA_MAX_LAYERS] = { 0 };

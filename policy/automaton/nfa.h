@@ -63,6 +63,9 @@ struct byte_set nfa_bytes_to(const struct nfa *nfa, uint32_t node);
 /* Whether a rule of `entry` lies past a node that starts a component. */
 bool nfa_leads_to_entry(const struct nfa *nfa, uint32_t node, uint32_t entry);
 
+/* A bit for each layer in which one of the nodes is sure to block its component. */
+uint8_t nfa_blocking_layers(const struct nfa *nfa, const uint32_t *nodes, const uint32_t *end);
+
 /* Of the nodes that are sure to block their component, keeps each layer's lowest label, since only
  * that is ever reported. The others would double the states for each pattern such as `*secret*`.
  * Returns the new count. */

@@ -37,6 +37,15 @@ static uint32_t *label_for(struct standing_rules *rules, enum rule_kind kind)
     return labels[kind];
 }
 
+bool standing_foresee_block(struct standing *standing)
+{
+    const struct standing_rules before = standing->rules;
+
+    standing->rules =
+        (struct standing_rules){ .net_allow = before.net_allow, .net_deny = before.net_deny };
+    return memcmp(&before, &standing->rules, sizeof(before)) != 0;
+}
+
 /* Forgets what can no longer show in a verdict, and returns the kinds that cannot. */
 static uint32_t simplify(struct standing *standing)
 {
@@ -46,8 +55,7 @@ static uint32_t simplify(struct standing *standing)
     if (rules->net_deny)
         rules->net_allow = 0;
     if (standing->blocking.label) {
-        *rules =
-            (struct standing_rules){ .net_allow = rules->net_allow, .net_deny = rules->net_deny };
+        standing_foresee_block(standing);
         return ~(NET_KINDS | (standing->blocking.mark_count ? NFA_KIND_BIT(RULE_EXCEPT) : 0));
     }
     if (rules->locked) {

@@ -32,6 +32,9 @@ bool standing_lapses(const struct standing *standing);
 /* Drops what holds for a key and for nothing beneath it. Returns whether there was any. */
 bool standing_descend(struct standing *standing);
 
+/* Drops what a block of the current component will hide. Returns whether there was any. */
+bool standing_foresee_block(struct standing *standing);
+
 /* `guard` is the label of a stricter rule that the key is an ancestor of, or 0. */
 struct table_verdict standing_verdict(const struct standing *standing, bool exec_listed,
                                       uint32_t guard);

@@ -255,8 +255,12 @@ struct subset subset_expand(struct subsets *subsets, uint32_t id)
 
     if (subset.edges)
         return subset;
+
+    const uint32_t *nodes = subset_nodes(subsets, id, &end);
+
+    subset.blocking_layers = nfa_blocking_layers(subsets->nfa, nodes, end);
     subsets->move_count = 0;
-    for (const uint32_t *at = subset_nodes(subsets, id, &end); at < end; at++)
+    for (const uint32_t *at = nodes; at < end; at++)
         add_moves(subsets, *at);
     sort(subsets, subsets->moves, subsets->move_count, sizeof(*subsets->moves), compare_moves);
     find_edges(subsets, &subset);

@@ -10,6 +10,7 @@ struct subset {
     uint32_t edge_count, match_count;
     uint32_t after_slash;
     bool starts_component;
+    uint8_t blocking_layers; /* see nfa_blocking_layers() */
 };
 
 struct subsets {

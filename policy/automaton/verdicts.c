@@ -65,9 +65,13 @@ static struct dfa_state fold(void *self, const struct subset *ended, uint32_t co
                                intern_add(&judge->contexts, words, length) };
 }
 
-/* Were this left to the next slash, every glob's states would repeat for each denied name. */
-static uint32_t descend(void *self, uint32_t context)
+/* Were this left to the next slash, every glob's states would repeat for each denied name, and
+ * those after a `*secret*` for each grant. */
+static uint32_t trim(void *self, const struct subset *subset, uint32_t context)
 {
+    if (!subset->starts_component && !subset->blocking_layers)
+        return context;
+
     struct judge *judge = self;
     const uint32_t *saved = intern_key(&judge->contexts, context);
     uint32_t words[MAX_CONTEXT_WORDS];
@@ -79,6 +83,8 @@ static uint32_t descend(void *self, uint32_t context)
 
         saved += standing_load(&standing, saved);
         has_changed |= standing_descend(&standing);
+        if (subset->blocking_layers & 1U << layer)
+            has_changed |= standing_foresee_block(&standing);
         length += standing_save(&standing, words + length);
     }
     return has_changed ? intern_add(&judge->contexts, words, length) : context;
@@ -150,7 +156,7 @@ bool verdicts_find(struct arena *arena, struct subsets *subsets, const struct ru
     const struct dfa_state start = { subset_start(subsets), add_empty_context(&judge) };
     const struct dfa *dfa = &out->dfa;
 
-    if (!dfa_explore(arena, subsets, start, &(struct dfa_contexts){ &judge, fold, descend },
+    if (!dfa_explore(arena, subsets, start, &(struct dfa_contexts){ &judge, fold, trim },
                      &out->dfa))
         return false;
     out->records = (struct intern){ .arena = arena };

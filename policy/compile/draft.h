@@ -80,6 +80,14 @@ void notes_add(struct draft *draft);
 /* The layer that an audited one is built with. */
 struct rule_layer firm_layer(struct draft *draft);
 
+/* A guess at whether the layer is too large as it is, which spares a try that would fail. */
+bool coarse_is_called_for(const struct rule_layer *layer);
+
+/* The layer so far, with one label for all of the policy's grants of a kind; and the note that says
+ * so. */
+struct rule_layer coarse_layer(struct draft *draft);
+void coarse_note(struct draft *draft);
+
 /* Whether a real path lies where the host's name services keep their sockets. */
 bool private_is_name_service(const char *path);
 

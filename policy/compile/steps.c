@@ -1,23 +1,44 @@
 /* policy/compile/steps.c: a policy, looked up in a root and turned into a table. */
 #include "policy/compile.h"
 
+#include <errno.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "policy/automaton.h"
 #include "policy/compile/draft.h"
 #include "policy/environment.h"
 
+static const struct rule *culprit_as_written(const struct rule *culprit,
+                                             const struct rule_layer *coarse,
+                                             const struct rule_layer *written)
+{
+    for (size_t i = 0; i < coarse->count; i++)
+        if (culprit == &coarse->rules[i])
+            return &written->rules[i];
+    return culprit;
+}
+
 int draft_build(struct draft *draft, struct error *err)
 {
     struct compiled_policy *out = draft->out;
     const struct rule *culprit = NULL;
-    const struct rule_layer layers[] = { out->layer, out->layer.is_audited
-                                                         ? firm_layer(draft)
-                                                         : (struct rule_layer){ 0 } };
+    struct rule_layer layers[] = { out->layer, out->layer.is_audited ? firm_layer(draft)
+                                                                     : (struct rule_layer){ 0 } };
+    const size_t count = 1 + out->layer.is_audited;
     struct automaton automaton;
+    /* A draft with no policy is a table on the side, whose labels no one sees. */
+    int result = draft->policy && coarse_is_called_for(&out->layer)
+                     ? -E2BIG
+                     : automaton_build(draft->arena, layers, count, &automaton, &culprit, err);
 
-    if (automaton_build(draft->arena, layers, 1 + out->layer.is_audited, &automaton, &culprit,
-                        err) < 0) {
+    if (result == -E2BIG && draft->policy) {
+        layers[0] = coarse_layer(draft);
+        result = automaton_build(draft->arena, layers, count, &automaton, &culprit, err);
+        culprit = culprit_as_written(culprit, &layers[0], &out->layer);
+        coarse_note(draft);
+    }
+    if (result < 0) {
         if (!culprit)
             return error_result(err);
 
