@@ -35,6 +35,7 @@ struct compile_site {
     const struct compile_live *live; /* or NULL */
     bool spares;                     /* for audit mode: see rule.h */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
+    bool assumes_present; /* for a comparison: what a rule names counts even if it is not there */
 };
 
 /* What a verdict's rule number stands for. Number 0 is the default. */
@@ -80,6 +81,9 @@ int policy_compile(struct arena *arena, const struct policy *policy,
 
 /* For a site that sees the files where the policy's loader did. */
 struct policy_words policy_source_paths(struct arena *arena, const struct policy *policy);
+
+/* Whether the user's own files say `exec: {allow: []}`, whatever the presets add. */
+bool policy_lists_nothing(const struct policy *policy);
 
 /* Whether the sandbox has something of its own at `path`, in place of what the host has. */
 bool policy_is_private(const struct compiled_policy *compiled, const char *path);

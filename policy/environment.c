@@ -70,6 +70,11 @@ bool environment_passes(const struct policy *policy, const char *name)
     return matches_any(policy->env_pass.items, policy->env_pass.count, name);
 }
 
+struct policy_words environment_usual(void)
+{
+    return (struct policy_words){ (const char **)usual, COUNT_OF(usual) };
+}
+
 static const char *name_of(struct arena *arena, const char *variable)
 {
     return arena_strndup(arena, variable, strcspn(variable, "="));

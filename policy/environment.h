@@ -17,6 +17,9 @@ bool environment_denies(const struct policy *policy, const char *name);
 /* Whether environment.pass matches the name. */
 bool environment_passes(const struct policy *policy, const char *name);
 
+/* The names, with wildcards, that come in unless they are denied. */
+struct policy_words environment_usual(void);
+
 /* The usual variables and the passed ones of `caller`, then the set ones; less the denied. */
 struct policy_words environment_filter(struct arena *arena, const struct policy *policy,
                                        const struct policy_words *caller);

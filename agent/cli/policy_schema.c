@@ -1,10 +1,15 @@
 /* agent/cli/policy_schema.c: `picket policy schema`. */
+#include <stdio.h>
+
 #include "agent/cli/commands.h"
-#include "agent/cli/print.h"
+#include "base/embed.h"
+
+EMBED(policy_schema_text, "picket.schema.json");
 
 int command_policy_schema(struct arena *arena, const struct options *options)
 {
     (void)arena;
     (void)options;
-    return print_failure(STATUS_USAGE, "this version does not have `picket policy schema`");
+    fputs(policy_schema_text, stdout);
+    return 0;
 }

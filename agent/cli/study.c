@@ -59,15 +59,17 @@ static int move_into_container(struct arena *arena, const struct options *option
     study->site.workspace = view.workspace;
     study->site.directory = view.directory;
     study->site.environment = view.environment;
-    study->site.kind = COMPILE_SITE_CONTAINER;
     if (caller_load_policy(arena, caller, options, file, &study->policy, err) < 0)
         return error_result(err);
     transplant_rules(arena, &study->transplant, &study->policy);
+    if (study->site.assumes_present)
+        return 0;
+    study->site.kind = COMPILE_SITE_CONTAINER;
     /* Whether a private directory exists is the image's to say. */
     for (size_t i = 0; i < study->policy.private.count; i++)
         ARENA_APPEND(arena, study->policy.read_write.items, study->policy.read_write.count,
                      study->policy.private.items[i]);
-    study->image_private = MOVE(study->policy.private, (struct policy_paths){ 0 });
+    study->policy.private = (struct policy_paths){ 0 };
     return 0;
 }
 
@@ -79,23 +81,45 @@ static int compile(struct arena *arena, struct study *study, struct error *err)
     return policy_compile(arena, &enforced, &study->site, &study->compiled, err);
 }
 
+static bool wants_container(const struct study *study)
+{
+    return policy_needs_docker(&study->policy) || study->policy.is_for_containers;
+}
+
 int study_compile(struct arena *arena, const struct options *options, const char *file,
                   struct study *study, struct error *err)
 {
     if (caller_load_policy(arena, &study->caller, options, file, &study->policy, err) < 0)
         return error_result(err);
-    if (policy_needs_docker(&study->policy) || study->policy.is_for_containers) {
-        if (move_into_container(arena, options, file, study, err) < 0)
-            return error_result(err);
-    }
-    if (!study->leaves_files_unlocked)
-        study->site.policy_files = policy_source_paths(arena, &study->policy);
+    if (wants_container(study) && move_into_container(arena, options, file, study, err) < 0)
+        return error_result(err);
+    study->site.policy_files = policy_source_paths(arena, &study->policy);
     for (size_t i = 0; study_is_containers(study) && i < study->site.policy_files.count; i++) {
         const char **path = &study->site.policy_files.items[i];
 
         *path = transplant_path(arena, &study->transplant, *path) ?: *path;
     }
     return compile(arena, study, err);
+}
+
+int study_compile_pair(struct arena *arena, const struct options *options,
+                       const char *const files[2], struct study *const studies[2],
+                       struct error *err)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (caller_load_policy(arena, &studies[i]->caller, options, files[i], &studies[i]->policy,
+                               err) < 0)
+            return error_result(err);
+
+    const bool moves = wants_container(studies[0]) || wants_container(studies[1]);
+
+    for (size_t i = 0; i < 2; i++) {
+        studies[i]->site.assumes_present = true;
+        if ((moves && move_into_container(arena, options, files[i], studies[i], err) < 0) ||
+            compile(arena, studies[i], err) < 0)
+            return error_result(err);
+    }
+    return 0;
 }
 
 int study_explain(struct arena *arena, const struct study *study, enum explain_op op,

@@ -17,10 +17,8 @@ struct study {
     struct compile_site site;
     struct policy policy;
     struct compiled_policy compiled;
-    struct policy host_policy; /* these three only for a container's */
-    struct policy_paths image_private;
+    struct policy host_policy; /* these two only for a container's */
     struct transplant transplant;
-    bool leaves_files_unlocked; /* set it to leave out the lock on the policy's own files */
 };
 
 #define STUDY_CLOSED                                                                               \
@@ -38,6 +36,12 @@ void study_close(struct study *study);
  * print_policy_failure(). */
 int study_compile(struct arena *arena, const struct options *options, const char *file,
                   struct study *study, struct error *err);
+
+/* The same for two that are to be compared. If either is for a container, both are put in one.
+ * Their own files are not locked, and what their rules name is taken to exist. */
+int study_compile_pair(struct arena *arena, const struct options *options,
+                       const char *const files[2], struct study *const studies[2],
+                       struct error *err);
 
 static inline bool study_is_containers(const struct study *study)
 {

@@ -78,7 +78,7 @@ static void add_precaution(struct draft *draft, const char *name, uint32_t label
     const char *path = path_join(draft->arena, draft->site->workspace, name);
     const struct resolution found = resolve_path(draft->arena, draft->site->root_fd, path, true);
 
-    if (!found.problem)
+    if (!found.problem || draft->site->assumes_present)
         guard(draft, RULE_NO_WRITE, path, label);
 }
 

@@ -96,7 +96,9 @@ static int add_private(struct draft *draft, const struct policy_path *rule,
                        "%s goes through the symlink %s, which lies where a sandbox can write; if "
                        "it is yours, name %s instead",
                        rule->written, planted->path, found->path);
-    else if (resolve_stat(draft->site->root_fd, found->path, &st) < 0 || !S_ISDIR(st.st_mode))
+    else if (resolve_stat(draft->site->root_fd, found->path, &st) < 0
+                 ? !draft->site->assumes_present
+                 : !S_ISDIR(st.st_mode))
         error_describe(err, ENOTDIR,
                        "%s is not a directory that exists, and `private` only replaces one; create "
                        "it, or remove the rule",
@@ -122,7 +124,7 @@ static void add_window(struct draft *draft, const char *path, uint32_t label)
     struct stat st;
 
     if (!policy_is_private(out, path) || strcmp(deepest(&out->private_dirs, path), path) == 0 ||
-        resolve_stat(draft->site->root_fd, path, &st) < 0)
+        (resolve_stat(draft->site->root_fd, path, &st) < 0 && !draft->site->assumes_present))
         return;
     ARENA_APPEND(draft->arena, out->windows.items, out->windows.count, path);
     draft_add_literal(draft, RULE_NO_ACCESS, path, label);

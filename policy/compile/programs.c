@@ -55,6 +55,8 @@ static void allow_name(struct draft *draft, const struct policy_words *search, c
     if (!is_found && !policy_origin_is_preset(&draft->out->labels[label].origin))
         draft_note(draft, label, false,
                    "no such program is on the sandbox's PATH, symlinks in writable places aside");
+    if (!is_found && draft->site->assumes_present)
+        grants_propose(draft, RULE_EXEC_ALLOW, beneath(draft, "/usr/bin", name), label);
 }
 
 static void allow(struct draft *draft, const struct policy_words *search,
@@ -138,8 +140,7 @@ static void allow_command(struct draft *draft)
                        draft_builtin_label(draft, "command"));
 }
 
-/* Whether the user's own files say `allow: []`, whatever the presets add. */
-static bool lists_nothing(const struct policy *policy)
+bool policy_lists_nothing(const struct policy *policy)
 {
     for (size_t i = 0; i < policy->exec_allow.count; i++)
         if (!policy_origin_is_preset(&policy->exec_allow.items[i].origin))
@@ -158,7 +159,7 @@ void programs_add(struct draft *draft)
     draft->out->layer.exec_listed = policy->has_exec_allow;
     if (policy->has_exec_allow)
         add_system_code(draft);
-    if (lists_nothing(policy) && draft->site->command)
+    if (policy_lists_nothing(policy) && draft->site->command)
         allow_command(draft);
     for (size_t i = 0; policy->has_exec_allow && i < policy->exec_allow.count; i++)
         allow(draft, &search, &policy->exec_allow.items[i]);
