@@ -2,8 +2,8 @@
 #include "agent/cli/advice.h"
 
 #include <string.h>
-#include <utf8proc.h>
 
+#include "agent/cli/quote.h"
 #include "audit/event.h"
 #include "base/arena.h"
 #include "base/path.h"
@@ -56,72 +56,15 @@ static bool is(const char *text, const char *expected)
     return text && strcmp(text, expected) == 0;
 }
 
-static bool is_unprintable(utf8proc_int32_t character)
+static char *spell(struct arena *arena, const struct advice_context *context, const char *path)
 {
-    const utf8proc_category_t category = utf8proc_category(character);
-
-    return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF ||
-           category == UTF8PROC_CATEGORY_CN || category == UTF8PROC_CATEGORY_ZL ||
-           category == UTF8PROC_CATEGORY_ZP;
-}
-
-/* The loader takes these for slips of the hand, unless a backslash says that they are meant. */
-static bool looks_like_a_slip(utf8proc_int32_t character, bool is_last)
-{
-    const utf8proc_category_t category = utf8proc_category(character);
-
-    if (is_unprintable(character) || (category == UTF8PROC_CATEGORY_ZS && character != ' '))
-        return true;
-    if (character <= '~')
-        return is_last && strchr(" \"'`", character);
-    return is_last && category >= UTF8PROC_CATEGORY_PS && category <= UTF8PROC_CATEGORY_PF;
-}
-
-/* A double-quoted YAML string of `prefix`, then the UTF-8 `text` with a backslash before each of
- * `specials`. The backslash itself is doubled for YAML. */
-static char *quote(struct arena *arena, const char *prefix, const char *text, const char *specials)
-{
-    const size_t widest = sizeof("\\\\\\U00000000");
-    char *quoted = arena_alloc(arena, strlen(prefix) + (strlen(text) + 1) * widest);
-    char *out = stpcpy(stpcpy(quoted, "\""), prefix);
-
-    for (utf8proc_ssize_t length; *text; text += length) {
-        utf8proc_int32_t character;
-
-        length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &character);
-        if (strchr(specials, *text) || looks_like_a_slip(character, text[length] == '\0'))
-            out = stpcpy(out, "\\\\");
-        if (*text == '"' || *text == '\\')
-            *out++ = '\\';
-        if (is_unprintable(character))
-            out += snprintf(out, widest, character > UINT16_MAX ? "\\U%08x" : "\\u%04x", character);
-        else
-            out = mempcpy(out, text, (size_t)length);
-    }
-    *out = '"';
-    return quoted;
-}
-
-static size_t shared_length(const char *path, const char *tree)
-{
-    return tree && tree[0] == '/' && tree[1] && path_is_within(path, tree) ? strlen(tree) : 0;
-}
-
-static char *quote_path(struct arena *arena, const struct advice_context *context, const char *path)
-{
-    static const char specials[] = "*?[]{}\\$";
-    const size_t in_home = shared_length(path, context->home);
-    const size_t in_workspace = shared_length(path, context->workspace);
-
-    if (in_workspace > in_home)
-        return quote(arena, "$WORKSPACE", path + in_workspace, specials);
-    return quote(arena, in_home ? "~" : "", path + in_home, specials);
+    return quote_yaml(arena, quote_rule(arena, context->home, context->workspace, path));
 }
 
 static char *reading_line(struct arena *arena, const struct advice_context *context,
                           const char *path)
 {
-    return arena_printf(arena, "filesystem: {read_only: [%s]%s}", quote_path(arena, context, path),
+    return arena_printf(arena, "filesystem: {read_only: [%s]%s}", spell(arena, context, path),
                         context->has_default_workspace ? ", read_write: [\"$WORKSPACE\"]" : "");
 }
 
@@ -147,7 +90,7 @@ static char *writing_line(struct arena *arena, const struct advice_context *cont
 
         const char *path =
             i > 0 && needs_directory(denial) ? path_parent(arena, paths[i]) : paths[i];
-        const char *item = i > 0 ? quote_path(arena, context, path) : "\"$WORKSPACE\"";
+        const char *item = i > 0 ? spell(arena, context, path) : "\"$WORKSPACE\"";
 
         if (!strstr(list, item))
             list = arena_printf(arena, "%s%s%s", list, list[0] ? ", " : "", item);
@@ -164,7 +107,7 @@ static struct advice for_path(struct arena *arena, const struct advice_context *
     if (denial->kind == EVENT_EXEC && context->has_exec_allow)
         return (struct advice){ .line = arena_printf(arena, "exec: {%s: [%s]}",
                                                      is(denial->op, "map") ? "libraries" : "allow",
-                                                     quote_path(arena, context, denial->target)) };
+                                                     spell(arena, context, denial->target)) };
     if (denial->kind == EVENT_EXEC || is(denial->op, "read"))
         return (struct advice){ .line = reading_line(arena, context, denial->target) };
     return (struct advice){ writing_line(arena, context, denial),
@@ -182,7 +125,7 @@ static struct advice for_network(struct arena *arena, const struct advice_contex
     if (text_starts_with(entry, "unix:/"))
         return (struct advice){ .line = arena_printf(
                                     arena, "network: {allow: [\"unix:%s]}",
-                                    quote_path(arena, context, entry + strlen("unix:")) + 1) };
+                                    spell(arena, context, entry + strlen("unix:")) + 1) };
     if (text_starts_with(entry, "unix:"))
         return (struct advice){ .note = NEVER
                                 "a rule names a socket by its path, and an abstract one has none" };
@@ -193,7 +136,7 @@ static struct advice for_network(struct arena *arena, const struct advice_contex
     if (is(denial->op, "listen") && port)
         return (struct advice){ .line = arena_printf(arena, "network: {listen: [%s]}", port + 1) };
     return (struct advice){ .line = arena_printf(arena, "network: {allow: [%s]}",
-                                                 quote(arena, "", entry, "")) };
+                                                 quote_yaml(arena, entry)) };
 }
 
 static struct advice for_grant(struct arena *arena, const struct advice_context *context,

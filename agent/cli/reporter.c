@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/cli/learn/needs.h"
 #include "agent/cli/print.h"
 #include "agent/cli/relay.h"
 #include "base/error.h"
@@ -102,6 +103,8 @@ void reporter_event(struct reporter *reporter, const EventLine *line)
     /* What we cannot read may have been a denial. */
     if (event_from_json(&arena, json, &event, &err) < 0)
         event = (struct audit_event){ .kind = EVENT_LOSS, .count = 1 };
+    if (reporter->needs)
+        needs_take(reporter->needs, &event);
     /* The run's last words tell of it. */
     if (event.verdict == EVENT_DENIED && event.op && strcmp(event.op, "command") == 0)
         return;

@@ -5,6 +5,7 @@
 #include "agent/cli/outbox.h"
 #include "protocol/messages.pb-c.h"
 
+struct needs;
 struct relay;
 
 struct reporter {
@@ -15,7 +16,8 @@ struct reporter {
     struct outbox errors; /* and this, if it is not */
     struct events_file events;
     struct denials denials;
-    uint64_t expected; /* the denials that audit.quiet keeps out of those */
+    struct needs *needs; /* or NULL */
+    uint64_t expected;   /* the denials that audit.quiet keeps out of those */
 };
 
 /* `text` may be several lines of hostile bytes. Never waits. */

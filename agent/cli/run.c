@@ -1,4 +1,6 @@
 /* agent/cli/run.c: `picket run`: check what can be checked here, then hold the session. */
+#include "agent/cli/run.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -54,9 +56,10 @@ static int final_status(const struct options *options, const struct reporter *re
     return 0;
 }
 
-static int launch(struct arena *arena, const struct options *options, const struct caller *caller,
-                  const struct policy *policy, struct signals *signals)
+int run_command(struct arena *arena, const struct options *options, const struct caller *caller,
+                const struct policy *policy, struct needs *needs)
 {
+    struct signals signals = signals_record();
     SandboxSpec spec = spec_make(arena, options, caller, policy);
     SCOPED(relay_close) struct relay relay;
     SCOPED(reporter_close)
@@ -65,26 +68,28 @@ static int launch(struct arena *arena, const struct options *options, const stru
         .advice = { caller->home, caller->workspace, has_default_workspace(policy),
                     policy->has_exec_allow },
         .relay = &relay,
+        .needs = needs,
         .errors.fd = STDERR_FILENO,
         .events.fd = -1,
     };
     struct error err;
 
     relay_init(&relay);
-    if (options->events &&
-        events_file_open(arena, &spec, options->events, policy, &reporter.events, &err) < 0)
+    if (check_standard_fds(&err) < 0 ||
+        (options->events &&
+         events_file_open(arena, &spec, options->events, policy, &reporter.events, &err) < 0))
         return print_failure(STATUS_PICKET_FAILED, err.text);
     if (reporter.events.path)
         spec.events_file = (char *)reporter.events.path;
+    spec.wants_allowed |= needs != NULL;
     spec.terminal_fds = relay.terminal.standard_fds;
-    spec.ignored_signals = signals->ignored;
-    spec.blocked_signals = signals->blocked;
-    return final_status(options, &reporter, session_run(&spec, signals, &reporter));
+    spec.ignored_signals = signals.ignored;
+    spec.blocked_signals = signals.blocked;
+    return final_status(options, &reporter, session_run(&spec, &signals, &reporter));
 }
 
 int command_run(struct arena *arena, const struct options *options)
 {
-    struct signals signals = signals_record();
     struct caller caller;
     struct policy policy;
     struct error err;
@@ -92,10 +97,10 @@ int command_run(struct arena *arena, const struct options *options)
     if (options->image && options->provider == POLICY_PROVIDER_LOCAL)
         return print_failure(STATUS_PICKET_FAILED,
                              "--image is for --provider docker; leave one of the two out");
-    if (check_standard_fds(&err) < 0 || caller_find(arena, options, &caller, &err) < 0 ||
+    if (caller_find(arena, options, &caller, &err) < 0 ||
         (!options->workspace && caller_check_workspace(&caller, &err) < 0))
         return print_failure(STATUS_PICKET_FAILED, err.text);
     if (caller_load_policy(arena, &caller, options, options->policy, &policy, &err) < 0)
         return print_policy_failure(STATUS_PICKET_FAILED, err.text);
-    return launch(arena, options, &caller, &policy, &signals);
+    return run_command(arena, options, &caller, &policy, NULL);
 }
