@@ -105,6 +105,7 @@ $(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(GENERATED)
 every_build_of = $(foreach kind,obj unit/obj fuzz/obj,$(BUILD)/$(kind)/$(1))
 $(call every_build_of,policy/load/preset.o): $(wildcard policy/presets/*.yaml)
 $(call every_build_of,agent/cli/policy_schema.o): picket.schema.json
+$(BUILD)/unit/obj/tests/unit/policy/json_schema_test.o: picket.schema.json
 $(call every_build_of,audit/report_page.o): $(wildcard audit/report/*)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
 $(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,$(CARRIED))
