@@ -1,7 +1,6 @@
 /* policy/automaton/dfa.c: explore the states that keys can reach, breadth first. */
 #include "policy/automaton/dfa.h"
 
-#include <stdio.h>
 #include "base/arena.h"
 #include "base/scope.h"
 
@@ -54,7 +53,7 @@ static void explore(struct explorer *explorer, uint32_t id)
     const struct dfa_state state = dfa_state_at(dfa, id);
     const struct subset subset = subset_expand(dfa->subsets, state.subset);
     const struct dfa_contexts *contexts = explorer->contexts;
-    const uint32_t context = 
+    const uint32_t context =
         contexts->trim ? contexts->trim(contexts->self, &subset, state.context) : state.context;
     uint32_t target = 0;
 
@@ -88,9 +87,8 @@ bool dfa_explore(struct arena *arena, struct subsets *subsets, struct dfa_state 
         explore(&explorer, (uint32_t)out->graph.state_count++);
         if (out->states.count > DFA_MAX_STATES || explorer.edge_count > DFA_MAX_EDGES ||
             subsets_exhausted(subsets))
-            break;
+            return false;
     }
-    { uint32_t m=0; for (uint32_t s=0;s<out->states.count;s++) if (dfa_state_at(out,s).context>m) m=dfa_state_at(out,s).context; fprintf(stderr,"[%s ctx %u sub %zu st %zu ed %zu wk %zuM]", contexts->trim?"V":"E", m, subsets->count,(size_t)out->states.count,explorer.edge_count,subsets->work>>20); if (out->graph.state_count < out->states.count) return false; }
     return true;
 }
 

@@ -19,7 +19,9 @@ static enum example_rank rank_of(struct arena *arena, int root_fd, const char *p
 
     if (found.link_count > 0 || path_is_within(found.path, RESOLVE_PROC_SELF))
         return EXAMPLE_NOT_REAL;
-    if (found.problem == ENOTDIR || path_is_within(path, "/dev") || path_is_within(path, "/proc"))
+    if (found.problem == ENOTDIR)
+        return EXAMPLE_IN_FILE;
+    if (path_is_within(path, "/dev") || path_is_within(path, "/proc"))
         return EXAMPLE_ODD;
     if (found.problem)
         return EXAMPLE_POSSIBLE;

@@ -6,7 +6,8 @@
 enum example_rank {
     EXAMPLE_NONE,
     EXAMPLE_NOT_REAL, /* on this host it leads through a link, and so is judged as another path */
-    EXAMPLE_ODD,      /* beneath a file, or among devices */
+    EXAMPLE_IN_FILE,  /* beneath what is no directory on this host */
+    EXAMPLE_ODD,      /* among devices, or no program */
     EXAMPLE_POSSIBLE,
     EXAMPLE_EXISTS,
 };

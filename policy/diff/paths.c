@@ -168,14 +168,19 @@ static bool visit(void *context, const struct product_walk *walk,
     return search->group_count <= COMPARISON_MAX_CHANGES;
 }
 
-static bool has_wider_group(const struct search *search, struct cause cause)
+static bool has_wider_group(const struct search *search, struct cause cause, enum example_rank rank)
 {
     const unsigned own = cause.ops;
 
-    for (cause.ops = (own + 1) | own; cause.ops < 1U << EXPLAIN_OPS;
-         cause.ops = (cause.ops + 1) | own)
-        if (intern_find(&search->causes, WORDS_OF(cause)) != INTERN_ABSENT)
+    for (unsigned ops = (own + 1) | own; ops < 1U << EXPLAIN_OPS; ops = (ops + 1) | own) {
+        cause.ops = without_implied(ops);
+
+        const uint32_t index = intern_find(&search->causes, WORDS_OF(cause));
+
+        if (cause.ops != own && index != INTERN_ABSENT &&
+            search->groups[index].example.rank >= rank)
             return true;
+    }
     return false;
 }
 
@@ -189,6 +194,10 @@ static bool is_echo(const struct group *group, const struct shown *shown)
 {
     const struct cause *cause = &group->cause;
 
+    /* A ** glob also matches beneath each program that is listed. */
+    if (group->example.rank == EXAMPLE_IN_FILE)
+        return (group->stricter->written && shown->refused[cause->refuser]) ||
+               (cause->granter != BUILT_IN && shown->granted[cause->granter]);
     /* A rule keeps its parents, or its own name, from becoming links. */
     if (cause->ops == OP(SYMLINK))
         return shown->refused[cause->refuser] ||
@@ -197,7 +206,8 @@ static bool is_echo(const struct group *group, const struct shown *shown)
     /* Unblocking a name everywhere also unblocks it in /usr, where there is no such file. */
     return cause->granter == BUILT_IN && cause->kind != KIND_UNCOVERED &&
            group->stricter->written && group->example.rank < EXAMPLE_EXISTS &&
-           !(cause->ops & ~shown->refused[cause->refuser]);
+           shown->refused[cause->refuser] &&
+           !(cause->ops & ~OP(MAP) & ~shown->refused[cause->refuser]);
 }
 
 static void report(struct comparison *comparison, const struct group *group)
@@ -248,13 +258,14 @@ int paths_compare(struct comparison *comparison, struct error *err)
     for (size_t i = 0; i < search.group_count; i++) {
         const struct cause *cause = &search.groups[i].cause;
 
-        if (cause->granter != BUILT_IN && cause->ops != OP(SYMLINK)) {
+        if (cause->granter != BUILT_IN && cause->ops != OP(SYMLINK) &&
+            search.groups[i].example.rank != EXAMPLE_IN_FILE) {
             shown.refused[cause->refuser] |= cause->ops;
             shown.granted[cause->granter] |= cause->ops;
         }
     }
     for (size_t i = 0; i < search.group_count; i++)
-        if (!has_wider_group(&search, search.groups[i].cause) &&
+        if (!has_wider_group(&search, search.groups[i].cause, search.groups[i].example.rank) &&
             !is_echo(&search.groups[i], &shown))
             report(comparison, &search.groups[i]);
     return 0;

@@ -141,9 +141,8 @@ static int build_keys(struct arena *arena, bool is_plain, struct table *out, str
 
     product_add_rule(arena, &layer, RULE_NET_ALLOW, KEY_START "?*", 1);
     product_add_rule(arena, &layer, RULE_NET_DENY, KEY_START "*/*", 1);
-    for (unsigned byte = SCHAR_MAX + 1; is_plain && byte <= UCHAR_MAX; byte++)
-        product_add_rule(arena, &layer, RULE_NET_DENY, arena_printf(arena, KEY_START "*%c*", byte),
-                         1);
+    if (is_plain)
+        product_add_rule(arena, &layer, RULE_NET_DENY, KEY_START "*[!\1-\177]*", 1);
     return product_build(arena, &layer, out, err);
 }
 
