@@ -7,8 +7,9 @@
 #include "base/scope.h"
 #include "policy/origin.h"
 
-enum { MAX_TAG_DIRECTIVES = 64 };
+enum { MAX_TAG_DIRECTIVES = 64, MAX_SHOWN = 200 };
 
+#define QUOTE_STAR "YAML reads a leading * as an alias, so put the pattern in quotes: "
 #define QUOTE_SPECIAL                                                                              \
     "put quotes round an entry that holds [ ] { } or starts with a colon, as in \"${HOME}\""
 
@@ -17,8 +18,7 @@ static const struct hint {
     const char *words, *fix;
     bool at_context; /* the mistake is where the construct began */
 } hints[] = {
-    { "an alias", "YAML reads a leading * as an alias, so put the pattern in quotes: \"**/.env\"",
-      true },
+    { "an alias", QUOTE_STAR "\"**/.env\"", true },
     { "an anchor", "YAML reads a leading & as an anchor, so put the text in quotes", true },
     { "a tag", "YAML reads a leading ! as a tag, so put the text in quotes", true },
     { "tab character", "indent with spaces, not tabs", false },
@@ -65,6 +65,41 @@ static void move_to_offset(struct syntax *syntax, size_t offset)
     move_to(syntax, mark);
 }
 
+/* The length of the pattern that libyaml took for an alias, in the text that it has decoded; or 0
+ * if that no longer holds all of it, or quotes alone would not mend it. */
+static int find_starred(const struct syntax *syntax, const char **out)
+{
+    const yaml_parser_t *parser = &syntax->parser;
+    const char *end = (const char *)parser->buffer.last;
+    const size_t passed = parser->problem_mark.index - parser->context_mark.index;
+    int depth = 0;
+
+    if (passed > (size_t)(parser->buffer.pointer - parser->buffer.start))
+        return 0;
+    *out = (const char *)parser->buffer.pointer - passed;
+    for (const char *at = *out; at < *out + MAX_SHOWN; at++) {
+        if (at == end)
+            return parser->offset == syntax->size ? (int)(at - *out) : 0;
+        if (strchr(" \t\r\n", *at) || (depth == 0 && strchr(",]}", *at)))
+            return (int)(at - *out);
+        if (strchr("\"\\", *at))
+            return 0;
+        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+    }
+    return 0;
+}
+
+/* Text that is copied from a page often has one. libyaml then stumbles lines later. */
+static bool find_no_break_space(struct syntax *syntax, const char *problem)
+{
+    const char *found = memmem(syntax->bytes, syntax->size, ":\u00a0", strlen(":\u00a0"));
+
+    if (!found || !(strstr(problem, "mapping values") || strstr(problem, "<document start>")))
+        return false;
+    move_to_offset(syntax, (size_t)(found + 1 - syntax->bytes));
+    return syntax->origin.line <= syntax->parser.problem_mark.line + 1;
+}
+
 static int explain_problem(struct syntax *syntax, struct error *err)
 {
     const yaml_parser_t *parser = &syntax->parser;
@@ -80,9 +115,20 @@ static int explain_problem(struct syntax *syntax, struct error *err)
     }
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         problem = "found a tab character";
+    if (find_no_break_space(syntax, problem))
+        return origin_fail(&syntax->origin, err,
+                           "invalid YAML: a no-break space follows this colon; type an ordinary "
+                           "space");
     while (!strstr(problem, hint->words) && !strstr(context, hint->words))
         hint++;
     move_to(syntax, hint->at_context ? parser->context_mark : parser->problem_mark);
+
+    const char *starred = "";
+    const int length = hint == hints ? find_starred(syntax, &starred) : 0;
+
+    if (length > 0)
+        return origin_fail(&syntax->origin, err, "invalid YAML: " QUOTE_STAR "\"%.*s\"", length,
+                           starred);
     return origin_fail(&syntax->origin, err, "invalid YAML: %s; %s", problem, hint->fix);
 }
 

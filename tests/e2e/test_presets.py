@@ -5,6 +5,7 @@ tests/presets/ has the tools that this suite does not install.
 import io
 import json
 import tarfile
+import textwrap
 import zipfile
 
 import pytest
@@ -190,3 +191,21 @@ def test_c(picket, place, listing):
     place.write("Makefile", "main: main.o greet.a\ngreet.a: greet.o\n\tar rcs $@ $^\n")
     assert work(picket, "make -s", f"extends: [preset:c, preset:secrets]\n{listing}") == []
     assert place.run("./main").stdout == "hello\n"
+
+
+def test_ordinary_globs_fit_beside_them_all(place):
+    lived_in.furnish(place)
+    names = ("*.pem *.key *.p12 *.pfx *.jks *.kdbx *.tfstate *.tfvars id_rsa* id_ed25519* *secret* "
+             "*credential* *password* .htpasswd .git/hooks .terraform service-account*.json")
+    policy = place.policy(TOGETHER + json.dumps({
+        "read_write": "$WORKSPACE", "read_only": ["./**/*.lock", "./**/.github/workflows"],
+        "blocked": [*(f"**/{name}" for name in names.split()),
+                    {"path": "**/.env*", "except": ["**/.env.example", "**/.env.sample"]},
+                    {"path": "**/*.sqlite", "except": "**/fixtures"}]}).join(
+                        ("exec: {allow: sh}\nfilesystem: ", "\n")) + textwrap.dedent("""
+        tests:
+          - {op: read, target: [a/my-secret.txt, a/.env.local, a/b.sqlite], expect: deny}
+          - {op: write, target: [a/.env.example, a/fixtures/b.sqlite], expect: allow}
+          - {op: write, target: a/Cargo.lock, expect: deny}"""))
+    done = offline(place, "policy", "test", policy.path)
+    assert done.stdout.endswith(": 6 passed, 0 failed\n"), done

@@ -20,6 +20,7 @@ static const char *const heads[] = {
     "environment:\n set:\n  A: ",
     "resources:\n timeout: ",
     "resources:\n memory: ",
+    "tests:\n op: connect\n expect: deny\n target: ",
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

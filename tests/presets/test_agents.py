@@ -23,7 +23,7 @@ AGENTS = {
     "codex": Agent("CODEX_API_KEY", models.openai,
                    "codex exec --model made-up --sandbox danger-full-access Work"),
     "copilot": Agent("COPILOT_GITHUB_TOKEN", models.copilot,
-                     "copilot -p Work --log-level debug --log-dir /var/tmp/presets-logs --stream off --allow-all"),
+                     "copilot -p Work --stream off --allow-all"),
     "gemini": Agent("GEMINI_API_KEY", models.gemini,
                     "gemini -p Work --model made-up --yolo --skip-trust"),
 }
@@ -35,7 +35,7 @@ def ask(picket, names, name, command):
     service = StandIn(place, names, agent.model(command))
     run = picket.run(*agent.command.split(), env={agent.variable: KEY}, stdin=subprocess.DEVNULL,
                      policy=service.policy(f"extends: [preset:{name}, preset:secrets]"),
-                     options=["--timeout", "100s", "--allow-write", "/var/tmp/presets-logs"])
+                     options=["--timeout", "100s"])
     print(*(address for address, _, _ in service.requests), run.out, run.err[-3000:], sep="\n")
     assert run.status == 0 and models.DONE in run.out, run.err
     assert any(KEY in str(headers) for _, headers, _ in service.requests)
