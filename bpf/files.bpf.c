@@ -26,6 +26,14 @@ static __always_inline int check_file(const struct sandbox_entry *box, struct fi
     return judge_errno(judge_question(box, &question, scratch));
 }
 
+/* Whether an overlay opened this for itself, behind the file that the task sees. Its layers are the
+ * only internal mounts of file systems that are not the kernel's own. */
+static __always_inline bool is_layers_file(const struct file *file)
+{
+    return namespace_of(BPF_CORE_READ(file, f_path.mnt)) == MNT_NS_INTERNAL &&
+           !(BPF_CORE_READ(file, f_path.mnt, mnt_sb, s_flags) & SB_KERNMOUNT);
+}
+
 /* For hooks that start with a directory and a name in it. */
 static __always_inline int check_entry(const __u64 *args, __u32 rights, enum denial_op op)
 {
@@ -50,7 +58,7 @@ int file_open(const __u64 *args)
 
     /* The ELF loader is opened this way too, and it needs no right to be executed. */
     if (flags & OPEN_FOR_EXEC)
-        return check_file(&box, file, READ, DENIAL_EXEC);
+        return is_layers_file(file) ? LSM_ALLOW : check_file(&box, file, READ, DENIAL_EXEC);
     return check_file(&box, file, (mode != FMODE_WRITE ? READ : 0) | (writes ? WRITE : 0),
                       writes ? DENIAL_WRITE : DENIAL_READ);
 }
@@ -188,5 +196,12 @@ int file_mprotect(const __u64 *args)
     if (!file || !(args[2] & PROT_EXEC) || (area->vm_flags & VM_EXEC) ||
         (BPF_CORE_READ(file, f_inode, i_flags) & S_PRIVATE))
         return LSM_ALLOW;
-    return check_path(&file->f_path, TABLE_BIT(TABLE_MAP), DENIAL_MAP);
+
+    const struct backing_file *backing = (const void *)file;
+    struct place place = place_of_file(file);
+
+    if (bpf_core_field_exists(backing->user_path) && is_layers_file(file))
+        place = (struct place){ BPF_CORE_READ(backing, user_path.dentry),
+                                BPF_CORE_READ(backing, user_path.mnt) };
+    return check_place(place.dentry, place.vfsmount, TABLE_BIT(TABLE_MAP), DENIAL_MAP);
 }

@@ -40,7 +40,7 @@ struct css_set {
 
 struct super_block {
     __u32 s_dev;
-    unsigned long s_magic;
+    unsigned long s_flags, s_magic;
 };
 struct inode {
     unsigned short i_mode;
@@ -90,6 +90,9 @@ struct file {
     unsigned int f_flags;
     unsigned int f_mode;
     const struct cred *f_cred;
+};
+struct backing_file {
+    struct path user_path; /* since Linux 6.7 */
 };
 struct fdtable {
     unsigned int max_fds;
@@ -196,6 +199,7 @@ enum {
     S_IFREG = 0100000,
     S_IFLNK = 0120000,
     S_PRIVATE = 1 << 9,
+    SB_KERNMOUNT = 1 << 22,
     ATTR_TIMES_SET = 1 << 16,
     ATTR_TOUCH = 1 << 17,
     PROT_EXEC = 0x4,

@@ -80,3 +80,17 @@ def test_paths_are_judged(picket, place, make):
     for op in ("write", "setattr"):
         run.assert_denied("file", op, top / "conf", policy.rule("ro"), "filesystem.read_only")
     assert run.events.denials().total() == 3
+
+
+@pytest.mark.engine("lsm")
+def test_code_on_an_overlay_is_judged_by_its_own_path(picket, place):
+    """Newer kernels show the hooks the layer's file too, which has no path in the sandbox."""
+    top = overlay(place)
+    listed, other = (place.program(top / name) for name in ("listed", "other"))
+    place.assert_works_unconfined(f"exec {other}", f"mprotect {other}")
+    run = picket.expect({f"exec {listed}": "ok", f"mprotect {listed}": "ok",
+                         f"exec {other}": "EACCES", f"mprotect {other}": "EACCES"},
+                        policy=f"filesystem: {{read_only: {top}}}\nexec: {{allow: [$probe, {listed}]}}")
+    for op in ("exec", "map"):
+        run.assert_denied("exec", op, other, reason="exec.allow")
+    assert run.events.denials().total() == 2
