@@ -37,7 +37,7 @@ quick: unit-packages suite-packages ## Unit tests, and the host's suite without 
 	@$(RUN_TESTS) unit quick_suite
 
 test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
-	@$(RUN_TESTS) lint unit fuzz harness host_suite guest_suites
+	@$(RUN_TESTS) host_suite_start lint unit fuzz harness host_suite guest_suites
 
 test-systemd: all e2e-programs systemd-packages kernel-6.12 ## Docker and units under systemd, in a guest
 	@$(IN_BUILD) tests/systemd/run

@@ -20,6 +20,7 @@ ENGINES = ("lsm", "landlock")
 def pytest_addoption(parser):
     parser.addoption("--engines", default="", help="lsm, landlock or lsm,landlock")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+    parser.addoption("--share", metavar="KERNEL", help="leave out the other guest's tests")
 
 
 def engines_of(config):
@@ -51,6 +52,9 @@ def pytest_generate_tests(metafunc):
 
 def applies(item):
     if item.get_closest_marker("host_only") and "PICKET_IN_GUEST" in os.environ:
+        return False
+    share, guest = item.config.getoption("share"), item.get_closest_marker("guest")
+    if share and guest and guest.args[0] != share:
         return False
     engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
     return (all(mark.args[0] == engine for mark in item.iter_markers("engine"))

@@ -191,6 +191,7 @@ def test_limits_are_lowered_and_put_back(place, engine, installation):
 
 
 @ANY_ENGINE
+@pytest.mark.guest("6.12")
 def test_it_outlives_picketd(place, engine, own_installation, cgroup, names):
     Server(place, "stream", f"{OTHER_V4}:80")
     root, probe = Attacher(place, engine, own_installation), cgroup.probe(place)

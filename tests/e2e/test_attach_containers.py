@@ -9,7 +9,7 @@ from support.names import API_V4, OTHER
 from support.network import OTHER_V4, Server
 from support.waiting import DEADLINE_S, wait_for
 
-pytestmark = [pytest.mark.containers, pytest.mark.slow]
+pytestmark = [pytest.mark.containers, pytest.mark.slow, pytest.mark.guest("6.12")]
 HOST_ONLY = pytest.mark.host_only
 POLICY = f"extends: preset:container\n{Attacher.WEAKER}"
 

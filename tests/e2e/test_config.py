@@ -8,7 +8,7 @@ from support import host
 from support.picket import Picket
 from support.waiting import wait_for
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.users("root")]
+pytestmark = [pytest.mark.any_engine, pytest.mark.users("root"), pytest.mark.guest("6.12")]
 
 GOOD = "containers:\n  - match: {image: 'agents/*'}\n    policy: agents.yaml\n"
 

@@ -12,7 +12,7 @@ from support.place import Place
 from support.registry import Registry
 from support.waiting import wait_for
 
-pytestmark = pytest.mark.containers
+pytestmark = [pytest.mark.containers, pytest.mark.host_only]
 
 
 def page_at(address):

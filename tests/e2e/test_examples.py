@@ -6,6 +6,8 @@ import pytest
 from support import host
 from support.picket import offline
 
+pytestmark = pytest.mark.guest("6.1")
+
 EXAMPLES = host.CHECKOUT / "examples"
 
 

@@ -17,7 +17,7 @@ from support.picket import Picket
 from support.place import Place
 from support.waiting import wait_for
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.users("root")]
+pytestmark = [pytest.mark.any_engine, pytest.mark.users("root"), pytest.mark.guest("6.12")]
 host_only = pytest.mark.host_only
 
 

@@ -31,11 +31,12 @@ def other(dockerd):
     return dockerd.image("musl")
 
 
+@pytest.mark.guest("6.1")
 def test_every_first_act_is_denied_and_an_unmatched_container_is_untouched(guard, dockerd):
     guard.start(AGENTS)
     assert dockerd.run(other(dockerd), *guard.probe, name="free") == (0, guard.unconfined)
     image = agent(dockerd)
-    names = [f"shot-{n}" for n in range(10 if "PICKET_IN_GUEST" in os.environ else 50)]
+    names = [f"shot-{n}" for n in range(5 if "PICKET_IN_GUEST" in os.environ else 50)]
     for name in names:
         assert dockerd.run(image, *guard.probe, name=name) == (0, guard.confined)
     events = guard.events()

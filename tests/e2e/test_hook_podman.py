@@ -7,7 +7,7 @@ from support.place import TEXT
 from support.waiting import DEADLINE_S, wait_for
 from test_hook import Guard
 
-pytestmark = pytest.mark.containers
+pytestmark = [pytest.mark.containers, pytest.mark.guest("6.12")]
 
 AGENTS = "match: {image: agents/*}"
 

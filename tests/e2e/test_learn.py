@@ -51,6 +51,7 @@ def assert_is_tight(picket, path):
 
 @pytest.mark.slow
 @pytest.mark.engine("lsm")
+@pytest.mark.guest("6.12")
 def test_a_build_is_watched(picket, place, project):
     done = place.run(picket.program, "policy", "learn", "-o", "learnt.yaml", "--", "make", "-s")
     assert done.returncode == 0, done.stderr

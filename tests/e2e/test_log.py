@@ -13,7 +13,7 @@ from support.picket import Picket
 from support.place import Place
 from support.waiting import DEADLINE_S, wait_for
 
-pytestmark = pytest.mark.any_engine
+pytestmark = [pytest.mark.any_engine, pytest.mark.guest("6.1")]
 
 FIRST = "00000000000000000001.v1.jsonl"
 # As the first release wrote it. Every later one must read it.

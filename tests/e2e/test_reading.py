@@ -14,7 +14,7 @@ from support.picket import Picket
 from support.waiting import DEADLINE_S, wait_for
 from support.written_log import WrittenLog
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.users("root")]
+pytestmark = [pytest.mark.any_engine, pytest.mark.users("root"), pytest.mark.guest("6.12")]
 anyone = pytest.mark.users("ordinary", "root")
 
 

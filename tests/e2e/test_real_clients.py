@@ -13,7 +13,7 @@ from support.names import API_V4, OTHER, Background, denied_targets
 from support.network import on_other_host
 from support.place import Place
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.guest("6.1")]
 
 ALLOW = ["--allow-net", "api.test:80", "--allow-net", "api.test:443"]
 

@@ -14,7 +14,7 @@ from support.picket import ANY
 
 ANY_ENGINE = pytest.mark.any_engine
 API = ["--allow-net", "api.test"]
-pytestmark = pytest.mark.usefixtures("names")
+pytestmark = [pytest.mark.usefixtures("names"), pytest.mark.guest("6.1")]
 
 
 def dropped(run, reason):

@@ -18,7 +18,7 @@ from support.waiting import DEADLINE_S, wait_for
 
 API = ["--allow-net", "api.test"]
 NOBODY = "65534"
-pytestmark = pytest.mark.usefixtures("names")
+pytestmark = [pytest.mark.usefixtures("names"), pytest.mark.guest("6.12")]
 
 
 def resolvers():

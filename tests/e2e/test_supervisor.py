@@ -10,6 +10,8 @@ from support.network import OTHER_V4, Server
 from support.picket import Picket
 from support.waiting import DEADLINE_S, wait_for
 
+pytestmark = pytest.mark.guest("6.12")
+
 ANY_ENGINE = pytest.mark.any_engine
 MIB = 1 << 20
 

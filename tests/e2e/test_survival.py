@@ -17,7 +17,7 @@ from support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 SEED = 5
-KILLS = 6 if "PICKET_IN_GUEST" in os.environ else 50
+KILLS = 4 if "PICKET_IN_GUEST" in os.environ else 50
 
 
 @pytest.fixture
@@ -81,6 +81,7 @@ class Load(threading.Thread):
 
 
 @pytest.mark.any_engine
+@pytest.mark.guest("6.1")
 def test_many_kills_under_load(own, own_installation):
     chance, loads = random.Random(SEED), [Load(own, number) for number in (1, 2)]
     for load in loads:

@@ -6,7 +6,7 @@ from support.events import Events
 from support.terminal import Terminal
 from support.waiting import wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.guest("6.1")]
 ANY_ENGINE = pytest.mark.any_engine
 VIM = ["vim.tiny", "-u", "NONE", "-i", "NONE", "-n", "-N"]
 
