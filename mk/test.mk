@@ -28,7 +28,7 @@ $(BUILD)/e2e/%-musl-dynamic: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packa
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c | build-packages
 	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
 
-.PHONY: demo quick test test-systemd bench e2e-programs kernels kernel-6.1 kernel-6.12
+.PHONY: demo quick test test-systemd test-presets bench e2e-programs kernels kernel-6.1 kernel-6.12
 
 demo: all demo-packages ## Show real programs at work in a sandbox (as root)
 	@scripts/as-root $(IN_BUILD) examples/demo.sh
@@ -42,7 +42,10 @@ test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests in
 test-systemd: all e2e-programs systemd-packages kernel-6.12 ## Docker and units under systemd, in a guest
 	@$(IN_BUILD) tests/systemd/run
 
-bench: all $(BENCH_PROGRAMS) e2e-programs bench-packages kernels ## Measure start-up, opens, the network and Docker
+test-presets: all e2e-programs suite-packages ## Cargo, Go and the coding agents under their presets
+	@$(IN_BUILD) tests/presets/run
+
+bench: all $(BENCH_PROGRAMS) e2e-programs bench-packages kernels ## Measure what Picket costs
 	@scripts/as-root $(IN_BUILD) tests/bench/run $(MEASURE)
 
 e2e-programs: $(E2E_PROGRAMS) $(STATIC_PROGRAMS:=-static) $(MUSL_PROGRAMS:=-musl) \

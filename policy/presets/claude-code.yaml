@@ -24,3 +24,6 @@ environment:
     # The real one holds a login, and hooks that the host would run.
     CLAUDE_CONFIG_DIR: /run/picket-sandbox/home/.claude
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" # updates and telemetry, whose hosts are closed
+
+audit:
+  quiet: [/etc/machine-id, "/proc/[0-9]*/coredump_filter"] # it works without them

@@ -1,3 +1,4 @@
+# It also tries GitHub at each start, and works when that is refused.
 name: codex
 description: Codex CLI, with OpenAI's API
 
@@ -18,3 +19,6 @@ environment:
   set:
     # The real one holds a login, and hooks that the host would run.
     CODEX_HOME: /run/picket-sandbox/home/.codex
+
+audit:
+  quiet: ab.chatgpt.com # it works without it

@@ -18,3 +18,6 @@ environment:
   set:
     # The real one holds a login, and hooks that the host would run.
     COPILOT_HOME: /run/picket-sandbox/home/.copilot
+
+audit:
+  quiet: "/proc/[0-9]*/oom_score_adj" # it works without it

@@ -18,3 +18,6 @@ environment:
   set:
     # The real one holds a login, and hooks that the host would run.
     GEMINI_CLI_HOME: /run/picket-sandbox/home
+
+audit:
+  quiet: play.googleapis.com # it works without it

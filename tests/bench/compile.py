@@ -1,4 +1,4 @@
-"""CPU time and peak memory of `picket policy check`, as a policy grows from 1,000 rules to 10,000."""
+"""CPU time and peak memory of `picket policy check`, from 1,000 rules to 10,000."""
 import random
 import resource
 import statistics
@@ -13,14 +13,16 @@ TARGET_GROWTH = 15  # for ten times the rules, which no longer fit in the CPU's 
 GLOBS = ["**/.env", "**/*.pem", "**/id_rsa*", "**/.ssh"]
 TOPS = ["services", "packages", "libs", "tools", "apps", "third_party"]
 WORDS = ("account api audit auth billing build cache catalog client common config core data deploy "
-         "docs event export gateway index ledger mail media metrics model order payment proto queue "
-         "report router schema search server session storage sync test user web worker").split()
+         "docs event export gateway index ledger mail media metrics model order payment proto "
+         "queue report router schema search server session storage sync test user web "
+         "worker").split()
 
 
 def directories(count):
     """Those of a large repository: about 20 to a project, and one or two levels beneath it."""
     pick, found = random.Random(count), set()
-    projects = [f"{pick.choice(TOPS)}/{'-'.join(pick.sample(WORDS, 2))}" for _ in range(count // 20)]
+    projects = [f"{pick.choice(TOPS)}/{'-'.join(pick.sample(WORDS, 2))}"
+                for _ in range(count // 20)]
     while len(found) < count:
         found.add("/".join([pick.choice(projects), *pick.sample(WORDS, pick.randint(1, 2))]))
     return sorted(found)
@@ -47,7 +49,7 @@ def cpu_seconds():
 
 
 def check(policy):
-    """Seconds of CPU and megabytes. GNU time forks from a small process, so the peak is Picket's."""
+    """CPU seconds and MB. GNU time forks from a small process, so the peak is Picket's."""
     scratch, before = policy.parent.parent, cpu_seconds()
     bed.output_of(
         ["/usr/bin/time", "-o", scratch / "peak", "-f", "%M",
@@ -61,20 +63,23 @@ def check_both(globs):
     with tempfile.TemporaryDirectory(prefix="picket-bench-", dir="/var/tmp") as scratch:
         policies = {count: write_policy(Path(scratch, str(count)), count, globs)
                     for count in (SMALL, LARGE)}
-        rounds = [{count: check(policy) for count, policy in policies.items()} for _ in range(ROUNDS)]
-    return {count: [statistics.median(figures) for figures in zip(*(each[count] for each in rounds))]
+        rounds = [{count: check(policy) for count, policy in policies.items()}
+                  for _ in range(ROUNDS)]
+    return {count: [statistics.median(figures)
+                    for figures in zip(*(each[count] for each in rounds))]
             for count in policies}
 
 
 def measure():
-    rows, errors = [["policy", f"{SMALL:,} rules", f"{LARGE:,} rules", "target", "ratio", "target"]], []
+    rows = [["policy", f"{SMALL:,} rules", f"{LARGE:,} rules", "target", "ratio", "target"]]
+    errors = []
     for name, globs in {"paths": [], f"paths and {len(GLOBS)} ** globs": GLOBS}.items():
         result = bed.attempt(check_both, globs)
         if "error" in result:
             errors.append(f"{name}: {result['error']}")
             continue
-        for unit, small, large, target in zip(("CPU seconds", "peak MB"), result[SMALL], result[LARGE],
-                                              (TARGET_SECONDS, TARGET_MB)):
+        for unit, small, large, target in zip(("CPU seconds", "peak MB"), result[SMALL],
+                                              result[LARGE], (TARGET_SECONDS, TARGET_MB)):
             rows.append([f"{name}: {unit}", f"{small:.3g}", f"{large:.3g}",
                          bed.verdict(f"under {target}", large < target),
                          *bed.against_target(large / small, TARGET_GROWTH)])

@@ -97,8 +97,8 @@ def test_the_network(place, engine, installation, cgroup, names):
     root.detach(*target)
     events = root.finish(sandbox).events
     assert not events.denials()
-    assert sorted((event["op"], event["target"], event.get("name"))
-                  for event in events.where(verdict="would_deny")) == sorted([
+    spared = events.where(verdict="would_deny")
+    assert sorted((each["op"], each["target"], each.get("name")) for each in spared) == sorted([
         ("resolve", "api.test", None), ("connect", f"{OTHER_V4}:81", None),
         ("connect", f"{API_V4}:80", "api.test"), ("send", f"{OTHER_V4}:82", None),
         ("listen", f"{HERE_V4}:8002", None)])

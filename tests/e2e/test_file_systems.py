@@ -88,9 +88,9 @@ def test_code_on_an_overlay_is_judged_by_its_own_path(picket, place):
     top = overlay(place)
     listed, other = (place.program(top / name) for name in ("listed", "other"))
     place.assert_works_unconfined(f"exec {other}", f"mprotect {other}")
+    policy = f"filesystem: {{read_only: {top}}}\nexec: {{allow: [$probe, {listed}]}}"
     run = picket.expect({f"exec {listed}": "ok", f"mprotect {listed}": "ok",
-                         f"exec {other}": "EACCES", f"mprotect {other}": "EACCES"},
-                        policy=f"filesystem: {{read_only: {top}}}\nexec: {{allow: [$probe, {listed}]}}")
+                         f"exec {other}": "EACCES", f"mprotect {other}": "EACCES"}, policy=policy)
     for op in ("exec", "map"):
         run.assert_denied("exec", op, other, reason="exec.allow")
     assert run.events.denials().total() == 2

@@ -45,8 +45,8 @@ def assert_is_tight(picket, path):
     assert place.run("cat", key).stdout == lived_in.SECRET
     run = picket.shell(f"read line <{key} || id", options=["-p", path])
     assert run.status == 126
-    assert {(event["target"], event["rule"].partition(":")[0]) for event in run.events.denials()} == {
-        (str(key), "preset"), ("/usr/bin/id", "default")}
+    assert {(event["target"], event["rule"].partition(":")[0])
+            for event in run.events.denials()} == {(str(key), "preset"), ("/usr/bin/id", "default")}
 
 
 @pytest.mark.slow
@@ -72,7 +72,7 @@ def test_a_secret_that_was_read_is_not_granted(picket, place):
 @OFFLINE
 @pytest.mark.engine("landlock")
 def test_landlock_points_to_recorded_events(picket, place):
-    done = place.run(picket.program, "policy", "learn", "--engine", "landlock", "--", "touch", "ran")
+    done = place.run(picket.program, "policy", "learn", "--engine=landlock", "--", "touch", "ran")
     assert (done.returncode, done.stdout) == (125, "") and "--from" in done.stderr
     assert not (place.work / "ran").exists()
 

@@ -47,7 +47,8 @@ def test_what_cannot_be_ruled_out_counts_as_an_opening(place):
 
 def test_nothing_is_said_of_paths_beneath_a_program(place):
     rules = 'exec: {allow: [sh, cat%s]}\nfilesystem: {read_write: ., blocked: [%s]}'
-    report = json.loads(diff(place, rules % ("", '"**/*.pem"'), rules % (", env", ""), "--json").stdout)
+    done = diff(place, rules % ("", '"**/*.pem"'), rules % (", env", ""), "--json")
+    report = json.loads(done.stdout)
     assert [(each["what"], each["example"]) for each in report["opens"]] == [
         ("exec", "/usr/bin/env"), ("read, write", f"{place.work}/example.pem")]
 

@@ -9,7 +9,7 @@ from support.picket import offline
 
 pytestmark = pytest.mark.host_only
 
-FILES = sorted([*host.CHECKOUT.glob("examples/*.yaml"), host.CHECKOUT / "policy/presets/python.yaml"])
+FILES = [*host.CHECKOUT.glob("examples/*.yaml"), host.CHECKOUT / "policy/presets/python.yaml"]
 SAVINGS = {
     "a byte order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -17,7 +17,7 @@ SAVINGS = {
     "UTF-16 LE": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),
     "UTF-16 BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "JSON": lambda text: json.dumps(yaml.safe_load(text)),
-    "JSON with tabs": lambda text: json.dumps(yaml.safe_load(text), indent="\t").replace("/", "\\/"),
+    "tabbed JSON": lambda text: json.dumps(yaml.safe_load(text), indent="\t").replace("/", "\\/"),
     "markers": lambda text: f"%YAML 1.1\n---\n{text}\n...\n",
     "empty documents": lambda text: f"---\n# notes\n---\n{text}\n---\n",
     "trailing spaces": lambda text: text.replace("\n", "  \n").rstrip("\n"),
@@ -41,7 +41,8 @@ def test_ways_to_save(place, saving):
     ("filesystem: {blocked: %s}", '"**/.env"', ['"**//.env/"', "'/**/.env'"]),
     ('{"filesystem": {"read_only": %s}}', '"/srv/\U0001f600"', [json.dumps("/srv/\U0001f600")]),
     ("network: {allow: %s}", "api.test:443", ["API.Test:443", "api.test.:443"]),
-    ("network: {allow: %s}", "xn--bcher-kva.test", ["bücher.test", "BÜCHER.test", "bu\u0308cher。test"]),
+    ("network: {allow: %s}", "xn--bcher-kva.test",
+     ["bücher.test", "BÜCHER.test", "bu\u0308cher。test"]),
     ("network: {allow: %s}", '"*.xn--fa-hia.test:80"', ['"*.faß.test:80"']),
     ("network: {listen: %s}", "3000", ['"3000"', "[3000-3000]"]),
     ("resources: {memory: %s}", "512m", ["512Mi", "0.5g", "512 MB", '"536870912"']),
@@ -72,7 +73,8 @@ def test_what_is_ambiguous(place, line, cause, spelling):
 
 def test_a_no_break_space(place):
     for rest in ("base: true", "# A note\nbase: true"):
-        done = offline(place, "policy", "check", place.write("p.yaml", f"name:\u00a0a\n{rest}").name)
+        place.write("p.yaml", f"name:\u00a0a\n{rest}")
+        done = offline(place, "policy", "check", "p.yaml")
         assert done.stderr.startswith("p.yaml:1:6: invalid YAML: a no-break space")
 
 

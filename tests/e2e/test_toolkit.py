@@ -21,12 +21,12 @@ VALUES = ["1", "1.0", "'1'", "true", "yes", "010", "0x10", "1_000", "1e3", "1.0e
 FOUND = [None, 0, 1, 1.0, 8, 16, 90, 1000, -0.5, 1e22, 9007199254740992, 9007199254740993, True,
          False, "", "1", "1e3", "b", "B", "abc", "é", "\U0001f600", "a\0b", [], [1], ["b", None],
          {"b": 1}, {"a": [1.5, "it's"]}]
-PATTERNS = [r"(?i)^RM\s+-rf", r"a$", r"a\Z", r"(?m)^b$", r"a.b", r"(?s)a.b", r"\bé\w*", r"(?a)^\w+$",
+PATTERNS = [r"(?i)^RM\s+-rf", r"a$", r"a\Z", r"(?m)^b$", r"a.b", r"(?s)a.b", r"\bé\w*",
             r"\d{2,}", r"a{,2}b", r"x{", r"[]a]", r"[^\W\d]b", r"[\s\S]b", r"\v", r"\x41|\u00e9",
             r"(?P<q>['\"]).*(?P=q)", r"(?<!no )push(?!ed)", r"(?x) a \ b # c", r"(a)?(?(1)b|c)",
-            r"(?i:É)t", r"\101\0", r"^\[1, 'a'\]$", "True"]
-TEXTS = ["", "a", "a\n", "a\nb", "a\rb", "a b", "aab", "c", "x{", "]", "rm  -RF /", "été", "١٢", "A\0",
-         "\x0b", "'q'", "'q\"", "no push", "git push", "pushed", [1, "a"], True]
+            r"(?i:É)t", r"\101\0", r"^\[1, 'a'\]$", r"(?a)^\w+$", "True"]
+TEXTS = ["", "a", "a\n", "a\nb", "a\rb", "a b", "aab", "c", "x{", "]", "rm  -RF /", "été",
+         "١٢", "A\0", "\x0b", "'q'", "'q\"", "no push", "git push", "pushed", [1, "a"], True]
 
 
 def evaluate(place, policy, lines):
@@ -44,9 +44,10 @@ def expected(test, found, value, name):
     if test in ("gt", "lt", "gte", "lte") and isinstance(found, list):
         return False, None  # only numbers and text have an order
     try:
-        return (False, name) if found is not None and OPERATORS[test](found, value) else (True, None)
+        matches = found is not None and OPERATORS[test](found, value)
     except TypeError:
         return False, None
+    return (False, name) if matches else (True, None)
 
 
 def assert_agrees(place, test, values, founds):
@@ -99,7 +100,8 @@ def test_an_extending_file_cannot_lift_a_refusal(place):
 def test_a_rule_that_hits_a_limit_refuses(place):
     _, answers = evaluate(place, "rules:\n" + rule("slow", "code", "matches", "'^(a+)+$'", "allow"),
                           [json.dumps({"code": text}) for text in ("aaaa", "a" * 60 + "b")])
-    assert [(each["allowed"], each["rule"]) for each in answers] == [(True, "slow"), (False, "slow")]
+    assert [(each["allowed"], each["rule"]) for each in answers] == [
+        (True, "slow"), (False, "slow")]
     assert "limit" in answers[1]["reason"]
 
 

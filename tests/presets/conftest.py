@@ -73,20 +73,12 @@ def agents(place):
     put_on_path(place, show(place, os.environ["PICKET_TOOLS"], ".nvm/versions/node/v20") / "bin")
 
 
-@pytest.fixture
-def native_claude(place):
-    """Claude Code, where its own installer would have put it."""
-    source = os.environ["PICKET_TOOLS"] + "/lib/node_modules/@anthropic-ai/claude-code/bin"
-    program = show(place, source, ".local/share/claude/versions") / "claude.exe"
-    put_on_path(place, place.symlink(place.home / ".local/bin/claude", program).parent)
-
-
 @pytest.fixture(params=["system", "rustup"])
 def cargo(place, request):
     if request.param == "system":
         version = place.run("cargo", "--version").stdout.split()[1]
         if int(version.split(".")[1]) < 70:
-            pytest.skip(f"Cargo {version} keeps its index on GitHub, which the preset leaves closed")
+            pytest.skip(f"Cargo {version} needs GitHub, which the preset leaves closed")
         return
     if not os.environ["PICKET_RUSTUP"]:
         pytest.skip("rustup is not installed")

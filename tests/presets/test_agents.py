@@ -15,17 +15,21 @@ class Agent(NamedTuple):
     variable: str
     model: Callable
     command: str
+    refused: set  # what it tries for, and works without
 
 
 AGENTS = {
     "claude-code": Agent("ANTHROPIC_API_KEY", models.anthropic,
-                         "claude -p Work --permission-mode default --allowedTools Bash"),
+                         "claude -p Work --permission-mode default --allowedTools Bash",
+                         {"machine-id", "coredump_filter"}),
     "codex": Agent("CODEX_API_KEY", models.openai,
-                   "codex exec --model made-up --sandbox danger-full-access Work"),
+                   "codex exec --model made-up --sandbox danger-full-access Work",
+                   {"ab.chatgpt.com", "github.com", "api.github.com", ".netrc"}),
     "copilot": Agent("COPILOT_GITHUB_TOKEN", models.copilot,
-                     "copilot -p Work --stream off --allow-all"),
+                     "copilot -p Work --stream off --allow-all", {"oom_score_adj"}),
     "gemini": Agent("GEMINI_API_KEY", models.gemini,
-                    "gemini -p Work --model made-up --yolo --skip-trust"),
+                    "gemini -p Work --model made-up --yolo --skip-trust",
+                    {"play.googleapis.com", ".nvm"}),
 }
 
 
@@ -48,7 +52,9 @@ def ask(picket, names, name, command):
 def test_honest_work(picket, place, names, agents, name):
     run = ask(picket, names, name, "echo hello >greeting")
     assert (place.work / "greeting").read_text() == "hello\n"
-    assert not run.events.denials(), run.events.denials().brief()
+    assert {event["target"].rpartition("/")[2]
+            for event in run.events.denials()} <= AGENTS[name].refused
+    assert name in ("codex", "gemini") or "picket:" not in run.err
 
 
 @pytest.mark.parametrize("name", AGENTS)

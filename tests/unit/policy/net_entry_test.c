@@ -71,7 +71,7 @@ static const struct row destinations[] = {
     { ":443", "...\"*:443\"..." },
     { "a.com:80,443", "...not one destination..." },
     { "a.com ", "...ends with a space..." },
-    { "b\u00fccher.example", "...punycode..." },
+    { "b\u00fccher.example", "name xn--bcher-kva.example 1-65535" },
     { "a..com", "...not a host name..." },
     { "-a.com", "...not a host name..." },
     { "me@a.com", "...cannot hold '@'..." },
