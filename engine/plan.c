@@ -52,7 +52,7 @@ static const struct redirection requested[] = {
     { "NETRC", ".netrc", TABLE_READ, FORM_FILE },
 };
 
-static const char *const git_configs[] = { ".config/git/config", ".gitconfig" };
+static const char *const git_configs[] = { LAYOUT_GIT_CONFIGS };
 
 struct planner {
     struct arena *arena;

@@ -85,6 +85,9 @@ struct policy_words policy_source_paths(struct arena *arena, const struct policy
 /* Whether the user's own files say `exec: {allow: []}`, whatever the presets add. */
 bool policy_lists_nothing(const struct policy *policy);
 
+/* The files, relative to a project, that the host runs or obeys without being asked. */
+struct policy_words policy_precautions(void);
+
 /* Whether the sandbox has something of its own at `path`, in place of what the host has. */
 bool policy_is_private(const struct compiled_policy *compiled, const char *path);
 

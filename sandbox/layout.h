@@ -9,6 +9,7 @@ struct error;
 #define LAYOUT_INSIDE_DENIALS LAYOUT_INSIDE "/denials"
 #define LAYOUT_INSIDE_HOME LAYOUT_INSIDE "/home"
 #define LAYOUT_GIT_CONFIG_NAME ".gitconfig"
+#define LAYOUT_GIT_CONFIGS ".config/git/config", LAYOUT_GIT_CONFIG_NAME /* in a home */
 
 /* All absolute. With PICKET_ROOT set, the three directories are that one. */
 struct layout {

@@ -49,6 +49,8 @@ static const char *const passed_over[] = {
 static const char *const env_names[] = { ".env", ".env.*" };
 static const char *const env_templates[] = { "*.example", "*.sample", "*.template", "*.dist" };
 
+enum { MARKER_DEPTH = 4 }; /* deeper ones are likely a test's data */
+
 enum sighting { UNSEEN, SEEN_BENEATH, SEEN_AT_TOP };
 
 struct survey {
@@ -56,7 +58,7 @@ struct survey {
     int top_fd;
     struct project project;
     enum sighting sightings[COUNT_OF(markers)];
-    size_t entries;
+    size_t entries, depth;
 };
 
 static bool matches_any(const char *const *patterns, size_t count, const char *name)
@@ -65,6 +67,12 @@ static bool matches_any(const char *const *patterns, size_t count, const char *n
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
     return false;
+}
+
+bool project_is_env_name(const char *name)
+{
+    return matches_any(env_names, COUNT_OF(env_names), name) &&
+           !matches_any(env_templates, COUNT_OF(env_templates), name);
 }
 
 static void note_marker(struct survey *survey, const char *path, const char *name)
@@ -93,8 +101,7 @@ static struct policy_words *list_for(struct survey *survey, const char *name, un
 {
     if (type == DT_DIR)
         return matches_any(passed_over, COUNT_OF(passed_over), name) ? NULL : deeper;
-    if (!matches_any(env_names, COUNT_OF(env_names), name) ||
-        matches_any(env_templates, COUNT_OF(env_templates), name))
+    if (!project_is_env_name(name))
         return NULL;
     return type == DT_LNK ? &survey->project.env_links : &survey->project.env_files;
 }
@@ -123,7 +130,8 @@ static int look_into(struct survey *survey, const char *path, struct policy_word
         const char *child = arena_printf(survey->arena, "%s%s%s", path, path[0] ? "/" : "", name);
         struct policy_words *list = list_for(survey, name, type_of(directory, entry), deeper);
 
-        note_marker(survey, child, name);
+        if (survey->depth < MARKER_DEPTH)
+            note_marker(survey, child, name);
         if (list)
             ARENA_APPEND(survey->arena, list->items, list->count, child);
     }
@@ -171,7 +179,7 @@ int project_survey(struct arena *arena, const char *directory, struct project *o
     if (result < 0)
         return error_set(err, -result, "cannot list %s: %s", directory, strerror(-result));
     /* Level by level, so that one huge directory cannot hide what is nearer the top. */
-    for (unsigned depth = 1; depth < PROJECT_MAX_DEPTH; depth++) {
+    for (survey.depth = 1; deeper.count > 0; survey.depth++) {
         const struct policy_words level = MOVE(deeper, (struct policy_words){ 0 });
 
         for (size_t i = 0; i < level.count && !survey.project.is_cut_short; i++)

@@ -2,7 +2,7 @@
 #pragma once
 #include "policy/policy.h"
 
-enum { PROJECT_MAX_DEPTH = 4, PROJECT_MAX_ENTRIES = 50000 };
+enum { PROJECT_MAX_ENTRIES = 50000 };
 
 struct project_preset {
     const char *name;    /* with no prefix */
@@ -18,6 +18,9 @@ struct project {
     struct policy_words env_files, env_links;
     bool is_cut_short; /* by PROJECT_MAX_ENTRIES */
 };
+
+/* Whether a file of that name is likely to hold a project's secrets. */
+bool project_is_env_name(const char *name);
 
 /* It opens nothing but directories, and follows no symlink beneath `directory`. */
 int project_survey(struct arena *arena, const char *directory, struct project *out,

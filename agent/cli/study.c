@@ -155,4 +155,7 @@ void study_print_caveats(const struct study *study)
                    PRINT_PREFIX STUDY_NO_IMAGE "; links and programs are looked up on this host");
     if (study->policy.mode == POLICY_MODE_AUDIT)
         print_line(stderr, PRINT_PREFIX STUDY_ONLY_AUDITS "; these verdicts are enforce mode's");
+    if (policy_lists_nothing(&study->policy))
+        print_line(stderr, PRINT_PREFIX "exec.allow is empty, so whichever command is given to "
+                                        "`picket run` may run too");
 }

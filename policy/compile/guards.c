@@ -7,8 +7,7 @@
 #include "base/scope.h"
 #include "policy/compile/draft.h"
 
-/* Files in a workspace that the host runs, or obeys, without being asked. */
-static const char *const precautions[] = {
+static const char *precautions[] = {
     ".git/hooks",
     ".git/config",
     ".git/config.worktree",
@@ -32,6 +31,11 @@ static const char *const precautions[] = {
     ".codex/config.toml",
     ".gemini/settings.json",
 };
+
+struct policy_words policy_precautions(void)
+{
+    return (struct policy_words){ precautions, COUNT_OF(precautions) };
+}
 
 static void add_blocked(struct draft *draft, const struct policy_path *rule)
 {

@@ -1,5 +1,6 @@
 # Keeps these closed whatever else a policy grants. It has no wildcard and nothing in the workspace,
-# so that the landlock engine can enforce all of it: block a project's .env files yourself.
+# so that it suits the landlock engine: block a project's .env files yourself. That engine reports
+# blocked-missing for an entry that is absent from a place that you make writable.
 name: secrets
 description: Blocks well-known credential files in the home and in /etc
 

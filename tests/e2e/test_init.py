@@ -42,7 +42,8 @@ def test_markers(place, files, presets, command):
 
 
 def test_the_policy_starts_and_keeps_env_files_closed(picket, place):
-    closed = [".env", ".env.local", "api/.env", "it's #1, a *b: [c]{d}$HOME\\/.env", "été/.env"]
+    closed = [".env", ".env.local", "a/b/c/d/e/.env", "it's #1, a *b: [c]{d}$HOME\\/.env",
+              "été/.env"]
     for name in (*closed, ".env.example", "Makefile", "package.json", "CLAUDE.md", "py/.env/cfg"):
         place.write(name)
     assert offline(place, "init").stderr == ""

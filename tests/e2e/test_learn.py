@@ -1,5 +1,7 @@
 """`picket policy learn`: a command passes under the policy that it taught, and gets no more."""
 import json
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,6 +17,8 @@ main: main.o
 \t./main >$$(mktemp ~/.cache/tool/out.XXXXXX)
 main.o: CFLAGS = -I$(HOME)/sdk/include
 """
+WIDE = re.search(r"# wide.yaml\n(.*?)```",
+                 (Path(__file__).parents[2] / "docs/learning.md").read_text(), re.DOTALL)[1]
 
 
 @pytest.fixture
@@ -86,12 +90,24 @@ def record(picket, *command, policy):
 @OFFLINE
 @pytest.mark.slow
 def test_a_recorded_build(picket, place, project):
-    events = record(picket, "make", "-s", policy="""
-        filesystem: {read_write: [$WORKSPACE, ~/.cache], read_only: "~"}
-        audit: {allowed: [exec, net, dns, write, read]}""")
+    events = record(picket, "make", "-s", policy=WIDE)
     done = offline(place, "policy", "learn", "--from", events, "-o", "learnt.yaml")
     assert done.returncode == 0, done.stderr
     assert_is_tight(picket, place.work / "learnt.yaml")
+
+
+@OFFLINE
+def test_a_command_that_its_preset_covers(picket, place):
+    host.require("git")
+    place.write(place.home / ".gitconfig", "[x]\ntoken = made-up\n")
+    events = record(picket, "git", "init", "-q", "-b", "main", policy=WIDE)
+    learnt = offline(place, "policy", "learn", "--from", events).stdout
+    assert "WARNING" not in learnt
+    assert yaml.safe_load(learnt) == {"extends": ["preset:secrets", "preset:git"],
+                                      "filesystem": {"read_write": ["$WORKSPACE"]},
+                                      "exec": {"allow": ["git"]}}
+    assert picket.run("id", policy=learnt).status == 126
+    assert picket.run("git", "config", "x.token", policy=learnt).out == ""
 
 
 @OFFLINE
@@ -137,9 +153,31 @@ def test_the_home_is_never_granted_for_its_files(place):
 
 
 @OFFLINE
-def test_what_the_host_obeys_gets_a_warning(place):
-    _, text = learn(place, ("file", "write", place.write(place.home / ".bashrc")))
-    assert "[~/.bashrc] # WARNING: the host may run or obey" in text
+@pytest.mark.parametrize("name", [".bashrc", ".claude/settings.json", ".cargo/config.toml",
+                                  "other/.envrc", "other/.git/hooks/pre-commit"])
+def test_what_the_host_obeys_gets_a_warning(place, name):
+    _, text = learn(place, ("file", "write", place.write(place.home / name)))
+    assert f"[~/{name}] # WARNING: the host may run or obey" in text
+
+
+@OFFLINE
+def test_env_files_and_devices_get_a_warning(place):
+    files = [place.write(place.home / name) for name in ("lib/a", "lib/b", "lib/c", "app/.env")]
+    place.write(place.home / "lib/deep/.env")
+    place.write(".env.local")
+    _, text = learn(place, *(("file", "read", path) for path in (*files, "/dev/kmsg")))
+    for line in ("~/lib # WARNING: it opens deep/.env,", "~/app/.env # WARNING: it opens .env,",
+                 "$WORKSPACE # WARNING: it opens .env.local,", "/dev/kmsg # WARNING: a device"):
+        assert line in text
+
+
+@OFFLINE
+def test_a_process_number_is_temporary(place):
+    policy, text = learn(place, *(("file", "write", f"/proc/{name}") for name in (
+        "2/oom_score_adj", "41/oom_score_adj", "41/task/42/oom_adj")))
+    assert "WARNING" not in text
+    assert policy["filesystem"]["read_write"] == ["/proc/[0-9]*/oom_score_adj",
+                                                  "/proc/[0-9]*/task/[0-9]*/oom_adj"]
 
 
 @OFFLINE

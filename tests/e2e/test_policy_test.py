@@ -112,3 +112,11 @@ def test_an_audited_policy_gets_the_verdicts_of_enforce_mode(place):
                                (1, "explain", "-p", policy.path, "read", ".env")]:
         done = offline(place, "policy", *arguments)
         assert done.returncode == status and "only audits" in done.stdout + done.stderr, done
+
+
+def test_an_empty_list_of_programs_gets_a_caveat(place):
+    tests = "\ntests: [{op: exec, target: id, expect: deny}]"
+    empty, named = (run(place, place.policy(f"exec: {{allow: [{names}]}}" + tests))
+                    for names in ("", "sh"))
+    assert (empty.returncode, named.returncode, named.stderr) == (0, 0, "")
+    assert "whichever command is given to `picket run` may run too" in empty.stderr

@@ -97,6 +97,7 @@ static int choose_rules(struct learner *learner, struct error *err)
     destinations_grant(learner);
     if (learner_compile(learner, err) < 0)
         return error_result(err);
+    programs_name_command(learner);
     destinations_grant_lookups(learner);
     return learner_compile(learner, err);
 }

@@ -102,6 +102,9 @@ struct explanation learner_judge(struct arena *scratch, const struct learner *le
 
     if (need->is_moot || need->kind == NEED_SCRIPT)
         return (struct explanation){ .allowed = true };
+    if (need->kind == NEED_READ && !need->was_unlisted &&
+        places_is_supplied(scratch, &learner->places, need->target))
+        return (struct explanation){ .allowed = true };
     if (need->kind <= NEED_SOCKET)
         return judge_path(scratch, learner, need);
     if (need->kind == NEED_LOOKUP) {

@@ -46,6 +46,7 @@ bool learner_exists(const struct learner *learner, const char *path);
 /* The steps. */
 void programs_infer(struct learner *learner);
 const char *programs_name(const struct learner *learner, const struct need *need);
+void programs_name_command(struct learner *learner); /* an empty list would admit any command */
 void fitting_add_presets(struct learner *learner);
 void paths_grant(struct learner *learner, enum learnt_key key);
 void destinations_grant(struct learner *learner);

@@ -1,7 +1,9 @@
 /* agent/cli/learn/paths.c: the few lasting paths that cover the files that a command used. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "agent/cli/learn/learner.h"
+#include "agent/cli/quote.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/scope.h"
@@ -193,7 +195,7 @@ static struct policy_words fold(const struct learner *learner, enum learnt_key k
     return folded;
 }
 
-static const char *comment_on(const struct learner *learner, enum learnt_key key, const char *path)
+static const char *remark_on(const struct learner *learner, enum learnt_key key, const char *path)
 {
     struct arena *arena = learner->arena;
 
@@ -202,13 +204,46 @@ static const char *comment_on(const struct learner *learner, enum learnt_key key
         return "it makes code there, so any that it puts there can run";
     if (places_holds_secret(arena, &learner->places, path))
         return LEARNER_WARNING "it holds a known secret; keep that blocked";
-    if (in_workspace(learner, path))
-        return NULL;
-    if (key == LEARNT_READ_WRITE && places_is_obeyed(arena, &learner->places, path))
+    if (key == LEARNT_READ_WRITE && !in_workspace(learner, path) &&
+        places_is_obeyed(arena, &learner->places, path))
         return LEARNER_WARNING "the host may run or obey what is written there";
-    if (!learner_exists(learner, path) || learner_has_changed(learner, path))
+    if (path_is_within(path, "/dev") && !path_is_within(path, "/dev/shm"))
+        return LEARNER_WARNING "a device may give access to far more than a file does";
+    if (!in_workspace(learner, path) &&
+        (!learner_exists(learner, path) || learner_has_changed(learner, path)))
         return "under landlock, it must exist before the run";
     return NULL;
+}
+
+static const char *comment_on(const struct learner *learner, enum learnt_key key, const char *path)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    const char *remark = remark_on(learner, key, path);
+    const char *env_file = is_code(key) ? NULL : places_env_file(&scratch, path);
+
+    if (!env_file)
+        return remark;
+    return arena_printf(learner->arena, LEARNER_WARNING "it opens %s, which may hold secrets%s%s",
+                        learnt_scalar(&scratch, env_file), remark ? "; " : "", remark ?: "");
+}
+
+/* A process has another number in each run. Returns NULL for any other path. */
+static const char *rule_for_process(const struct learner *learner, const char *path)
+{
+    struct arena *arena = learner->arena;
+    const char *rule = "";
+
+    if (fnmatch("/proc/[0-9]*/*", path, 0) != 0 || !text_is_utf8(path))
+        return NULL;
+    for (const char *at = path, *end; *at; at = end) {
+        end = strchrnul(at + 1, '/');
+        rule = arena_printf(
+            arena, "%s%s", rule,
+            at + 1 + strspn(at + 1, "0123456789") == end
+                ? "/[0-9]*"
+                : quote_rule(arena, NULL, NULL, arena_strndup(arena, at, (size_t)(end - at))));
+    }
+    return rule;
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -235,7 +270,8 @@ void paths_grant(struct learner *learner, enum learnt_key key)
             !learner_is_open(learner, need))
             continue;
 
-        const char *name = key == LEARNT_PROGRAMS ? programs_name(learner, need) : NULL;
+        const char *name = key == LEARNT_PROGRAMS ? programs_name(learner, need)
+                                                  : rule_for_process(learner, need->target);
         const char *path = name ? NULL : anchor(&scratch, learner, need, key);
 
         if (name)

@@ -4,11 +4,16 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "agent/cli/project.h"
 #include "base/arena.h"
+#include "base/error.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "policy/compile.h"
+#include "sandbox/layout.h"
 
 enum { RANDOM_LENGTH = 6, RANDOM_DIGITS = 3 };
 
@@ -24,12 +29,10 @@ static const char *const shared_in_home[] = { ".cache", ".config", ".local", ".l
 
 static const char *const obeyed[] = { "/boot", "/etc", "/proc", "/sys", "/usr", "/var/spool" };
 
-static const char *const obeyed_in_home[] = {
-    ".bash_login",  ".bash_profile", ".bashrc",         ".config/autostart",
-    ".config/fish", ".config/git",   ".config/systemd", ".gitconfig",
-    ".local/bin",   ".local/lib",    ".profile",        ".zprofile",
-    ".zshenv",      ".zshrc",
-};
+/* Any other hidden entry of a home may be some tool's settings, hooks or code. */
+static const char *const inert_in_home[] = { ".cache", ".local/state" };
+
+static const char *const supplied_in_home[] = { LAYOUT_GIT_CONFIGS };
 
 /* Events may be another user's, whose home deserves the same care. */
 static const char *as_if_ours(struct arena *arena, const struct places *places, const char *path)
@@ -96,6 +99,31 @@ static bool overlap(const char *left, const char *right)
     return path_is_within(left, right) || path_is_within(right, left);
 }
 
+static bool is_tools_own(struct arena *arena, const char *home, const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(inert_in_home); i++)
+        if (path_is_within(path, path_join(arena, home, inert_in_home[i])))
+            return false;
+    return text_starts_with(path, arena_printf(arena, "%s/.", home));
+}
+
+/* Part of another project's hooks, or a project that has some. */
+static bool touches_precaution(struct arena *arena, const char *path)
+{
+    const struct policy_words names = policy_precautions();
+    const char *whole = arena_printf(arena, "%s/", path);
+
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const int top = (int)strcspn(name, "/");
+
+        if (strstr(whole, arena_printf(arena, "/%.*s/", top, name)) ||
+            access(path_join(arena, path, name), F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool places_is_obeyed(struct arena *arena, const struct places *places, const char *path)
 {
     const char *ours = as_if_ours(arena, places, path);
@@ -103,11 +131,26 @@ bool places_is_obeyed(struct arena *arena, const struct places *places, const ch
     for (size_t i = 0; i < COUNT_OF(obeyed); i++)
         if (path_is_within(path, obeyed[i]))
             return true;
-    for (size_t i = 0; i < COUNT_OF(obeyed_in_home); i++)
-        if (overlap(ours, path_join(arena, places->home, obeyed_in_home[i])))
-            return true;
     for (size_t i = 0; i < places->search.count; i++)
         if (overlap(path, places->search.items[i]))
+            return true;
+    return is_tools_own(arena, places->home, ours) || touches_precaution(arena, path);
+}
+
+const char *places_env_file(struct arena *arena, const char *path)
+{
+    struct project project;
+    struct error err;
+
+    if (project_survey(arena, path, &project, &err) < 0)
+        return project_is_env_name(basename(path)) ? basename(path) : NULL;
+    return project.env_files.count > 0 ? project.env_files.items[0] : NULL;
+}
+
+bool places_is_supplied(struct arena *arena, const struct places *places, const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(supplied_in_home); i++)
+        if (strcmp(path, path_join(arena, places->home, supplied_in_home[i])) == 0)
             return true;
     return false;
 }

@@ -23,5 +23,11 @@ bool places_holds_secret(struct arena *arena, const struct places *places, const
 /* Whether the host may run or obey what is written there. */
 bool places_is_obeyed(struct arena *arena, const struct places *places, const char *path);
 
+/* A .env file that is `path` or lies beneath it, as `picket init` finds them; or NULL. */
+const char *places_env_file(struct arena *arena, const char *path);
+
+/* Whether the base shows a harmless copy of it, unless the real one is granted. */
+bool places_is_supplied(struct arena *arena, const struct places *places, const char *path);
+
 /* A guess, from its last component. */
 bool places_looks_temporary(const char *path);

@@ -111,3 +111,17 @@ const char *programs_name(const struct learner *learner, const struct need *need
         return need->argv0;
     return leads_to(learner, basename(need->target), need->target) ? basename(need->target) : NULL;
 }
+
+void programs_name_command(struct learner *learner)
+{
+    for (size_t i = 0; policy_lists_nothing(&learner->policy) && i < learner->needs->count; i++) {
+        SCOPED(arena_release) struct arena scratch = { 0 };
+        const struct need *need = learner->needs->items[i];
+
+        if (need->kind != NEED_EXEC || !learner_judge(&scratch, learner, need).allowed)
+            continue;
+        learnt_add(learner->arena, &learner->learnt, LEARNT_PROGRAMS,
+                   programs_name(learner, need) ?: learner_rule(learner, need->target), NULL);
+        return;
+    }
+}

@@ -5,6 +5,7 @@
 
 #include "agent/cli/learn/learner.h"
 #include "agent/cli/quote.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
 
@@ -104,6 +105,18 @@ static const char *objection_to(struct arena *arena, const struct need *need,
     return arena_printf(arena, "%s refuses it", quote_yaml(arena, explain_describe(arena, label)));
 }
 
+/* A precaution covers only what is there at the start, which a clean run's own files are not. */
+static bool is_own_making(struct arena *scratch, const struct learner *learner,
+                          const struct need *need, const struct compile_label *label)
+{
+    if (need->was_unlisted || !label || strcmp(label->reason ?: "", "precaution") != 0)
+        return false;
+    for (const char *path = need->target; path[1]; path = path_parent(scratch, path))
+        if (learner_has_changed(learner, path))
+            return true;
+    return false;
+}
+
 /* The finished policy has the last word, so nothing that it denies goes unsaid. */
 static void say_omissions(struct learner *learner)
 {
@@ -115,7 +128,7 @@ static void say_omissions(struct learner *learner)
         const struct explanation answer = learner_judge(&scratch, learner, need);
         const bool is_path = need->kind <= NEED_SOCKET;
 
-        if (answer.allowed)
+        if (answer.allowed || is_own_making(&scratch, learner, need, answer.label))
             continue;
 
         const char *verb =
