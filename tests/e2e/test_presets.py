@@ -47,7 +47,8 @@ def test_an_unknown_one(place):
     assert (done.returncode, done.stdout) == (1, "")
     assert "unknown preset 'pyhton'; did you mean 'python'?" in done.stderr
     done = offline(place, "policy", "check", place.policy("extends: preset:java").path)
-    assert "policy.yaml:1:10: unknown preset 'java'; use git, node, " in done.stderr
+    assert "policy.yaml:1:10: " in done.stderr
+    assert "policy.yaml -> preset:java: unknown preset 'java'; use git, node, " in done.stderr
 
 
 @pytest.mark.parametrize("home", ["empty", "lived in", "missing"])
