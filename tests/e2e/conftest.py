@@ -54,9 +54,9 @@ def applies(item):
     if item.get_closest_marker("host_only") and "PICKET_IN_GUEST" in os.environ:
         return False
     share, guest = item.config.getoption("share"), item.get_closest_marker("guest")
-    if share and guest and guest.args[0] != share:
-        return False
     engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+    if share and guest and (guest.args[0], guest.kwargs.get("engine", engine)) != (share, engine):
+        return False
     return (all(mark.args[0] == engine for mark in item.iter_markers("engine"))
             and all(mark.kwargs["condition"](engine) for mark in item.iter_markers("needs")))
 

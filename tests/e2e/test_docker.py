@@ -74,6 +74,7 @@ def test_a_scratch_image_is_confined_from_its_first_act(picket):
 
 
 @pytest.mark.parametrize("image", ["glibc", "musl"])
+@pytest.mark.guest("6.1")
 def test_names_and_loaders(picket, place, names, image):
     """Under exec.allow, so that the image's own loader and libraries have to be found."""
     picket.image = image

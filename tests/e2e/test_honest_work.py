@@ -59,6 +59,7 @@ def test_a_python_venv_with_multiprocessing(picket, place):
     assert run.answers == ["6", "2", "True venv"]
 
 
+@pytest.mark.guest("6.12")
 def test_an_offline_npm_install(picket, place):
     host.require("npm", "node")
     package = place.write(place.outside / "package/package.json", json.dumps(

@@ -47,6 +47,7 @@ def test_every_first_act_is_denied_and_an_unmatched_container_is_untouched(guard
     assert "free" not in {event["container"]["name"] for event in events}
 
 
+@pytest.mark.guest("6.12")
 def test_exec_and_restart_are_covered_and_the_runtime_is_denied_nothing(guard, dockerd):
     guard.start(AGENTS)
     container = dockerd.launch(agent(dockerd), "/probe", "pause")

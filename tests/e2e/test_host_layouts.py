@@ -101,6 +101,7 @@ def test_a_caller_in_a_chroot_is_refused(picket, place):
     assert (done.returncode, done.stdout) == (125, "") and "chroot" in done.stderr
 
 
+@pytest.mark.guest("6.1")
 def test_a_failed_probe_takes_no_engine_away(place, engine, own_installation):
     own_installation.start()
     picket = Picket(place, engine, own_installation)
@@ -153,6 +154,7 @@ def test_a_limit_with_no_controller_is_a_shortfall(place, engine, own_installati
     assert (done.returncode, done.stdout) == (125, "") and "resource-limits" in done.stderr
 
 
+@pytest.mark.guest("6.1")
 def test_removing_the_pins_lifts_nothing(place, engine, own_installation):
     own_installation.start()
     server = Server(place, "datagram", "192.0.2.10:9009")

@@ -143,6 +143,7 @@ def assert_whole(roots):
 
 
 @pytest.mark.parametrize("ending", [None, "stop", "kill"])
+@pytest.mark.host_only
 def test_a_full_disk_changes_no_verdict_and_is_counted(own, roots, own_installation, audit, ending):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "tmpfs", audit], check=True)
     own.place.callback(subprocess.run, ["umount", "--lazy", audit])
@@ -173,6 +174,7 @@ def peak_kib(pid):
 
 
 @pytest.mark.users("ordinary", "root")
+@pytest.mark.host_only
 def test_a_long_log_is_streamed_at_the_readers_pace(own, own_installation, audit):
     lines = [RELEASED % (seq, 4242) for seq in range(1, 60001)]
     (audit / FIRST).write_text("".join(lines))

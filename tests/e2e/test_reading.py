@@ -163,6 +163,7 @@ def test_following_the_files(own, log):
 
 
 @anyone
+@pytest.mark.host_only
 def test_following_outlasts_picketd(own, own_installation, log):
     is_root = own.place.user.uid == 0
     if not is_root:
@@ -178,6 +179,7 @@ def test_following_outlasts_picketd(own, own_installation, log):
 
 
 @anyone
+@pytest.mark.host_only
 def test_following_ends_at_until(own, own_installation, log):
     line = log.add()
     own_installation.start()

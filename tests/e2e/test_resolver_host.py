@@ -66,6 +66,7 @@ def test_a_resolver_that_dies_is_replaced(picket):
 
 
 @pytest.mark.slow
+@pytest.mark.guest("6.12", engine="lsm")
 def test_lookups_fail_with_no_supervisor_and_work_with_the_next(own, place, own_installation,
                                                                 names):
     for address in (API_V4, OTHER):

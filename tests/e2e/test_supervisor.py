@@ -22,6 +22,7 @@ def own(place, engine, own_installation):
 
 
 @pytest.mark.slow
+@pytest.mark.guest("6.12", engine="lsm")
 def test_rules_outlive_the_supervisor_and_the_next_one_adopts_them(own, place, own_installation):
     """The next supervisor must keep the rules that outlived the last one."""
     for port in (80, 81):

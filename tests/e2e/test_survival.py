@@ -33,6 +33,7 @@ def logged(picket):
     return Events(map(json.loads, done.stdout.splitlines()))
 
 
+@pytest.mark.guest("6.12", engine="lsm")
 def test_what_happened_in_between_is_logged_once(own, place, own_installation):
     """The first denial is still being merged when picketd dies."""
     secret = place.secret()

@@ -48,7 +48,7 @@ class Attacher:
     def __init__(self, place, engine, installation):
         self.place = place.enter_context(Place(host.user("root")))
         self.picket = Picket(self.place, engine, installation)
-        self.engine = engine
+        self.engine, self.installation = engine, installation
 
     def command(self, *arguments, **options):
         return self.place.run(self.picket.program, *arguments, **options)
@@ -61,8 +61,13 @@ class Attacher:
         """Returns the sandbox's id."""
         done = self.try_attach(policy, *target)
         assert done.returncode == 0, done.stderr
-        self.place.callback(self.command, "detach", *target[:2 if target[0][0] == "-" else 1])
+        self.place.callback(self.release, *target[:2 if target[0][0] == "-" else 1])
         return re.search(r"sandbox (\w+)", done.stdout)[1]
+
+    def release(self, *target):
+        """With the installation stopped, `detach` would start a picketd that outlasts the test."""
+        if self.installation.is_listening():
+            self.command("detach", *target)
 
     def detach(self, *target):
         done = self.command("detach", *target)
