@@ -41,6 +41,19 @@ void environment_put(struct arena *arena, struct policy_words *environment, cons
         ARENA_APPEND(arena, environment->items, environment->count, variable);
 }
 
+void environment_copy_places(struct arena *arena, struct policy_words *to,
+                             const struct policy_words *from)
+{
+    static const char *const names[] = { "HOME", "PATH" };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = environment_get(from, names[i]);
+
+        if (value)
+            environment_put(arena, to, names[i], value);
+    }
+}
+
 void environment_remove(struct policy_words *environment, const char *name)
 {
     const size_t i = find(environment, name);

@@ -9,6 +9,10 @@ const char *environment_get(const struct policy_words *environment, const char *
 void environment_put(struct arena *arena, struct policy_words *environment, const char *name,
                      const char *value);
 
+/* Copies HOME and PATH, which are what a rule's meaning depends on unless it names a variable. */
+void environment_copy_places(struct arena *arena, struct policy_words *to,
+                             const struct policy_words *from);
+
 void environment_remove(struct policy_words *environment, const char *name);
 
 /* Whether environment.deny matches the name. */

@@ -1,4 +1,4 @@
-/* agent/cli/answer.c: the JSON in which `policy test` and `policy diff` answer. */
+/* agent/cli/answer.c: the JSON in which commands answer with --json. */
 #include "agent/cli/answer.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* agent/cli/answer.h: the JSON in which `policy test` and `policy diff` answer. */
+/* agent/cli/answer.h: the JSON in which commands answer with --json. */
 #pragma once
 #include "base/json.h"
 #include "policy/compile.h"

@@ -1,4 +1,5 @@
 /* agent/cli/audit_test.c: `picket audit test`. */
+#include "agent/cli/answer.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
@@ -65,9 +66,7 @@ static void print_json(struct arena *arena, const Diagnosis *diagnosis, bool is_
         cJSON_AddItemToArray(list, item);
     }
 
-    SCOPED(scope_free) char *json = memory_or_abort(cJSON_PrintUnformatted(object));
-
-    puts(json);
+    answer_print(object);
 }
 
 static void print_findings(const Diagnosis *diagnosis)

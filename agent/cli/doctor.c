@@ -1,6 +1,7 @@
 /* agent/cli/doctor.c: `picket doctor`. */
 #include <string.h>
 
+#include "agent/cli/answer.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/hook.h"
 #include "agent/cli/options.h"
@@ -181,10 +182,8 @@ static void print_json(struct arena *arena, const Diagnosis *diagnosis, cJSON *e
                             cJSON_DetachItemFromObject(engines, "containers")
                                 ?: cJSON_CreateNull());
 
-    SCOPED(scope_free) char *json = memory_or_abort(cJSON_PrintUnformatted(object));
-
+    answer_print(object);
     cJSON_Delete(object);
-    puts(json);
 }
 
 int command_doctor(struct arena *arena, const struct options *options)

@@ -1,13 +1,13 @@
 /* agent/cli/policy_presets.c: `picket policy presets`. */
 #include <string.h>
 
+#include "agent/cli/answer.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/scope.h"
 #include "base/text.h"
 #include "policy/load/preset.h"
 
@@ -29,9 +29,7 @@ static cJSON *to_json(struct arena *arena, const struct preset *preset)
 /* Takes the object over. */
 static void print_json(cJSON *object)
 {
-    SCOPED(scope_free) char *text = memory_or_abort(cJSON_PrintUnformatted(object));
-
-    puts(text);
+    answer_print(object);
     cJSON_Delete(object);
 }
 

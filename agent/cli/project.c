@@ -11,6 +11,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "policy/words.h"
 
 /* A preset's rows lie together, and the first that is found speaks for it. An agent's preset passes
  * its key in, so only a marker at the top counts: `path` is then the whole path. */
@@ -157,17 +158,6 @@ static void choose_presets(struct survey *survey)
     }
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static void sort(struct policy_words *names)
-{
-    if (names->count > 0)
-        qsort(names->items, names->count, sizeof(*names->items), compare_names);
-}
-
 int project_survey(struct arena *arena, const char *directory, struct project *out,
                    struct error *err)
 {
@@ -186,8 +176,8 @@ int project_survey(struct arena *arena, const char *directory, struct project *o
             look_into(&survey, level.items[i], &deeper);
     }
     choose_presets(&survey);
-    sort(&survey.project.env_files);
-    sort(&survey.project.env_links);
+    words_sort(&survey.project.env_files, strcmp);
+    words_sort(&survey.project.env_links, strcmp);
     *out = survey.project;
     return 0;
 }

@@ -7,20 +7,15 @@
 #include "agent/cli/supervisor.h"
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/scope.h"
 #include "policy/environment.h"
 
 /* `~`, $WORKSPACE and a program's name mean what they did at the start. */
 static void take_footing(struct arena *arena, const Footing *footing, struct caller *caller)
 {
-    static const char *const names[] = { "HOME", "PATH" };
     const struct policy_words places = { (const char **)footing->environment,
                                          footing->n_environment };
 
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (environment_get(&places, names[i]))
-            environment_put(arena, &caller->environment, names[i],
-                            environment_get(&places, names[i]));
+    environment_copy_places(arena, &caller->environment, &places);
     caller->workspace = footing->workspace;
     caller->account = NULL;
 }

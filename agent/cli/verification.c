@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/cli/answer.h"
 #include "agent/cli/print.h"
 #include "audit/policies.h"
 #include "audit/segment.h"
@@ -158,7 +159,5 @@ void verification_print_json(struct arena *arena, const char *directory,
     add_problems(arena, cJSON_AddArrayToObject(object, "problems"), result);
     cJSON_AddBoolToObject(object, "more_problems", has_more(result));
 
-    SCOPED(scope_free) char *json = memory_or_abort(cJSON_PrintUnformatted(object));
-
-    puts(json);
+    answer_print(object);
 }

@@ -79,11 +79,13 @@ static uint32_t rule_allowing(struct arena *arena, const struct run *run,
 /* Its would_deny event stands for it. */
 static bool was_spared(const struct run *run, const char *program)
 {
+    if (!run->state->regime->is_auditing || run->state->regime->engine != ENGINE_KIND__LSM)
+        return false;
+
     const struct table table = engine_table(run->confinement);
     const struct table_verdict verdict = table_judge(&table, program);
 
-    return run->state->regime->is_auditing && run->state->regime->engine == ENGINE_KIND__LSM &&
-           (verdict.rights & TABLE_SPARED(TABLE_BIT(TABLE_EXEC))) &&
+    return (verdict.rights & TABLE_SPARED(TABLE_BIT(TABLE_EXEC))) &&
            !table_allows(&verdict, TABLE_EXEC);
 }
 

@@ -77,6 +77,10 @@ void addresses_add(struct draft *draft);
 int watch_add(struct draft *draft, struct error *err);
 void notes_add(struct draft *draft);
 
+/* Forgets each proposed grant of a tool's preset that is missing, or that would tie with the
+ * user's own read_write. */
+void optional_prune(struct draft *draft);
+
 /* The layer that an audited one is built with. */
 struct rule_layer firm_layer(struct draft *draft);
 

@@ -1,7 +1,5 @@
 /* policy/compile/optional.c: a preset names every place where its tool may be, and most are not
  * there. */
-#include "policy/compile/optional.h"
-
 #include <string.h>
 
 #include "policy/compile/draft.h"

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "policy/compile/draft.h"
-#include "policy/compile/optional.h"
 #include "policy/pattern.h"
 
 static const char *const library_dirs[] = {

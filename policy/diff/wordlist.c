@@ -4,7 +4,6 @@
  * special in a name. */
 #include "policy/diff/wordlist.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -13,6 +12,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "base/text.h"
 #include "policy/diff/product.h"
 
 #define KEY_START "n"
@@ -30,14 +30,6 @@ void wordlist_add(struct arena *arena, struct wordlist *list, const char *patter
 {
     ARENA_APPEND(arena, list->items, list->count,
                  (struct wordlist_entry){ pattern, denies, label });
-}
-
-static bool is_ascii(const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (!isascii((unsigned char)text[i]))
-            return false;
-    return true;
 }
 
 /* The length of the set that starts at `open`, or 0 if the bracket is only a bracket. */
@@ -84,14 +76,15 @@ static int translate(struct arena *arena, const char *pattern, const char **out,
 
     for (const char *at = pattern; *at; at++) {
         const size_t set_length = *at == '[' ? measure_set(at) : 0;
+        const char *set = set_length > 0 ? arena_strndup(arena, at, set_length) : NULL;
 
-        if (!is_ascii(at, set_length))
+        if (set && !text_is_ascii(set))
             return error_set(err, EINVAL,
                              "cannot compare '%.80s', since [...] holds a character that is not "
                              "ASCII; give each name an entry of its own",
                              pattern);
-        if (set_length > 0) {
-            if (!put_set(stream, arena_strndup(arena, at, set_length)))
+        if (set) {
+            if (!put_set(stream, set))
                 return 0;
             at += set_length - 1;
         } else if (*at == '*' || *at == '?') {
@@ -129,7 +122,7 @@ static int build_table(struct arena *arena, const struct wordlist *list, struct 
 static bool is_all_ascii(const struct wordlist *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (!is_ascii(list->items[i].pattern, strlen(list->items[i].pattern)))
+        if (!text_is_ascii(list->items[i].pattern))
             return false;
     return true;
 }

@@ -8,7 +8,7 @@ extern const struct schema_key keys_of_filesystem[], keys_of_exec[];
 extern const struct schema_key keys_of_network[];
 extern const struct schema_key keys_of_environment[];
 extern const struct schema_key keys_of_audit[];
-extern const struct schema_key keys_of_tools[];
+extern const struct schema_key keys_of_tools[], keys_of_test[];
 extern const struct schema_key keys_of_defaults[], keys_of_rule[], keys_of_condition[];
 
 /* Text that only people read; and the same for a value of any shape. */

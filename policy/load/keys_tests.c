@@ -1,6 +1,4 @@
 /* policy/load/keys_tests.c: the `tests` key. */
-#include "policy/load/keys_tests.h"
-
 #include <string.h>
 
 #include "base/arena.h"

@@ -9,7 +9,7 @@ from support import host  # noqa: E402
 from support.cgroups import Cgroup  # noqa: E402
 from support.dockerd import Dockerd  # noqa: E402
 from support.installation import Installation  # noqa: E402
-from support.names import FIRST, SECOND, Dnsmasq, Names  # noqa: E402
+from support.name_fixtures import name_servers, names  # noqa: E402, F401
 from support.picket import Picket  # noqa: E402
 from support.place import Place  # noqa: E402
 from support.podman import Podman  # noqa: E402
@@ -46,8 +46,8 @@ def pytest_generate_tests(metafunc):
             engines = engines[:1]
         metafunc.parametrize("engine", engines)
     if "user" in metafunc.fixturenames:
-        names = marker("users").args if marker("users") else ["ordinary"]
-        metafunc.parametrize("user", [host.user(name) for name in names], ids=names)
+        users = marker("users").args if marker("users") else ["ordinary"]
+        metafunc.parametrize("user", [host.user(name) for name in users], ids=users)
 
 
 def applies(item):
@@ -108,18 +108,6 @@ def place(user):
 @pytest.fixture
 def picket(place, engine, installation):
     return Picket(place, engine, installation)
-
-
-@pytest.fixture(scope="session")
-def name_servers():
-    with Dnsmasq(FIRST) as first, Dnsmasq(*SECOND) as second:
-        yield first, second
-
-
-@pytest.fixture
-def names(name_servers):
-    with Names(*name_servers) as names:
-        yield names
 
 
 @pytest.fixture(scope="session")

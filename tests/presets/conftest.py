@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("support")
 
 from support import host, lived_in  # noqa: E402
 from support.installation import Installation  # noqa: E402
-from support.names import FIRST, SECOND, Dnsmasq, Names  # noqa: E402
+from support.name_fixtures import name_servers, names  # noqa: E402, F401
 from support.picket import Picket  # noqa: E402
 from support.place import Place  # noqa: E402
 
@@ -41,18 +41,6 @@ def place():
 @pytest.fixture
 def picket(place, installation, request):
     return Picket(place, request.config.getoption("engine"), installation)
-
-
-@pytest.fixture(scope="session")
-def name_servers():
-    with Dnsmasq(FIRST) as first, Dnsmasq(*SECOND) as second:
-        yield first, second
-
-
-@pytest.fixture
-def names(name_servers):
-    with Names(*name_servers) as names:
-        yield names
 
 
 def show(place, source, name):

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "policy/load/path_entry.h"
 #include "policy/resolve.h"
+#include "policy/words.h"
 
 #define SCRATCH_DIR "/var/tmp"
 
@@ -246,17 +247,6 @@ static const char *rule_for_process(const struct learner *learner, const char *p
     return rule;
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-    return path_compare(*(const char *const *)left, *(const char *const *)right);
-}
-
-static void sort(struct policy_words *words)
-{
-    if (words->count > 0)
-        qsort(words->items, words->count, sizeof(*words->items), compare_paths);
-}
-
 void paths_grant(struct learner *learner, enum learnt_key key)
 {
     struct arena *arena = learner->arena;
@@ -280,8 +270,8 @@ void paths_grant(struct learner *learner, enum learnt_key key)
             ARENA_APPEND(arena, paths.items, paths.count,
                          arena_strdup(arena, whole_cache(&scratch, learner, path)));
     }
-    sort(&names);
-    sort(&paths);
+    words_sort(&names, path_compare);
+    words_sort(&paths, path_compare);
 
     struct policy_words folded = fold(learner, key, &paths, USUAL_BRANCHES);
 

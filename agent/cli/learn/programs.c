@@ -114,7 +114,9 @@ const char *programs_name(const struct learner *learner, const struct need *need
 
 void programs_name_command(struct learner *learner)
 {
-    for (size_t i = 0; policy_lists_nothing(&learner->policy) && i < learner->needs->count; i++) {
+    if (!policy_lists_nothing(&learner->policy))
+        return;
+    for (size_t i = 0; i < learner->needs->count; i++) {
         SCOPED(arena_release) struct arena scratch = { 0 };
         const struct need *need = learner->needs->items[i];
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "policy/environment.h"
+#include "policy/words.h"
 #include "sandbox/record.h"
 
 #define LANDLOCK_KEY "filesystem, exec or a unix: entry"
@@ -49,19 +50,13 @@ static void add_sockets(struct part *part, const char *key, const struct policy_
             add(part, key, entries->items[i].name);
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void fix(Footing *footing, const char *key, struct part *part)
 {
-    const struct policy_words lines = MOVE(part->lines, (struct policy_words){ 0 });
+    struct policy_words lines = MOVE(part->lines, (struct policy_words){ 0 });
     Footing__Fixed *fixed = RECORD_NEW(part->arena, Footing__Fixed, footing__fixed);
     crypto_hash_sha256_state state;
 
-    if (lines.count > 0)
-        qsort(lines.items, lines.count, sizeof(*lines.items), compare_lines);
+    words_sort(&lines, strcmp);
     crypto_hash_sha256_init(&state);
     for (size_t i = 0; i < lines.count; i++)
         if (i == 0 || strcmp(lines.items[i - 1], lines.items[i]) != 0)
@@ -113,16 +108,12 @@ static void fix_parts(struct arena *arena, Footing *footing, const struct policy
         fix_files(footing, &part, policy);
 }
 
-/* What the meaning of a rule depends on, unless it names a variable. */
 static char **places_of(struct arena *arena, const struct policy_words *environment,
                         size_t *out_count)
 {
-    static const char *const names[] = { "HOME", "PATH" };
     struct policy_words places = { 0 };
 
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (environment_get(environment, names[i]))
-            environment_put(arena, &places, names[i], environment_get(environment, names[i]));
+    environment_copy_places(arena, &places, environment);
     *out_count = places.count;
     return (char **)places.items;
 }

@@ -4,7 +4,6 @@
 
 #include "base/embed.h"
 #include "policy/load/keys.h"
-#include "policy/load/keys_tests.h"
 #include "tests/unit/policy/named_rows.h"
 
 EMBED(schema_text, "picket.schema.json");
