@@ -8,9 +8,28 @@
 #include "audit/segment.h"
 #include "audit/skim.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/text.h"
+
+/* Tells a segment from a later one with its name, and perhaps its inode. 0 if it is gone. */
+static uint64_t mark_of(struct arena *arena, const struct reader *reader, uint64_t segment)
+{
+    struct statx st;
+
+    if (statx(AT_FDCWD, segment_path(arena, reader->directory, segment), 0, STATX_INO | STATX_BTIME,
+              &st) < 0)
+        return 0;
+    return st.stx_ino ^ ((uint64_t)st.stx_btime.tv_sec * CLOCK_NS_PER_S + st.stx_btime.tv_nsec);
+}
+
+static void note_bounds(struct arena *arena, struct reader *reader, const struct segments *segments)
+{
+    reader->first_segment = segments->firsts[0];
+    reader->first_mark = mark_of(arena, reader, reader->first_segment);
+    reader->last_segment = segments->firsts[segments->count - 1];
+}
 
 static int advance(struct arena *arena, struct reader *reader, struct error *err)
 {
@@ -19,10 +38,8 @@ static int advance(struct arena *arena, struct reader *reader, struct error *err
 
     if (segment_list(arena, reader->directory, &segments, err) < 0)
         return error_result(err);
-    if (reader->segment == 0 && segments.count > 0) {
-        reader->first_segment = segments.firsts[0];
-        reader->last_segment = segments.firsts[segments.count - 1];
-    }
+    if (reader->segment == 0 && segments.count > 0)
+        note_bounds(arena, reader, &segments);
     while (next < segments.count && segments.firsts[next] <= reader->segment)
         next++;
     reader->is_done = next == segments.count || segments.firsts[next] > reader->last_segment;
@@ -119,6 +136,14 @@ static off_t size_of(struct arena *arena, const struct reader *reader, uint64_t 
     return stat(segment_path(arena, reader->directory, segment), &st) == 0 ? st.st_size : -1;
 }
 
+/* A log only ever loses segments from its front, and one that was gone does not come back. */
+static bool is_replaced(const struct reader *was, const struct reader *now)
+{
+    if (now->first_segment != was->first_segment)
+        return now->first_segment < was->first_segment;
+    return now->first_mark != 0 && now->first_mark != was->first_mark;
+}
+
 int reader_resume(struct reader *reader, struct error *err)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
@@ -127,21 +152,24 @@ int reader_resume(struct reader *reader, struct error *err)
     if (segment_list(&arena, reader->directory, &segments, err) < 0)
         return error_result(err);
     reader->is_done = false;
-    /* A log only ever loses segments from its front, and is only ever cut back to a line's end. */
-    if (segments.count == 0 || segments.firsts[0] < reader->first_segment) {
+
+    const struct reader was = *reader;
+
+    /* Noted before the segment in hand is read again, so that its last lines cannot be missed. */
+    if (segments.count > 0)
+        note_bounds(&arena, reader, &segments);
+    if (segments.count == 0 || is_replaced(&was, reader)) {
         reader->segment = reader->offset = 0;
         return 0;
     }
 
+    /* A segment is only ever cut back to a line's end. */
     const off_t size = size_of(&arena, reader, reader->segment);
 
     if (size >= 0 && (uint64_t)size < reader->offset) {
         reader->offset = 0;
         reader->next_seq = reader->segment;
     }
-    reader->first_segment = segments.firsts[0];
-    /* Set before the segment in hand is read again, so that its last lines cannot be missed. */
-    reader->last_segment = segments.firsts[segments.count - 1];
     return 0;
 }
 
@@ -154,8 +182,8 @@ int reader_seek(struct reader *reader, uint64_t seq, struct error *err)
         return error_result(err);
     if (segments.count == 0)
         return 0;
-    reader->segment = reader->first_segment = segments.firsts[0];
-    reader->last_segment = segments.firsts[segments.count - 1];
+    note_bounds(&arena, reader, &segments);
+    reader->segment = reader->first_segment;
     for (size_t i = 0; i < segments.count && segments.firsts[i] <= seq; i++)
         reader->segment = segments.firsts[i];
     reader->next_seq = reader->segment;

@@ -15,6 +15,7 @@ struct reader {
     uint64_t damaged_count; /* lines that were passed over */
     bool is_done;
     uint64_t first_segment; /* the oldest when reading began */
+    uint64_t first_mark;    /* which file that was; 0 if it was gone */
     uint64_t next_seq;      /* by counting lines; 0 if unknown */
     uint64_t missed_count;  /* lines after the first that were removed before they were reached */
     bool has_read_time;

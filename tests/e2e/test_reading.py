@@ -162,6 +162,23 @@ def test_following_the_files(own, log):
     assert follower.process.wait(DEADLINE_S) == -signal.SIGPIPE
 
 
+def test_following_a_log_that_starts_anew_between_two_looks(own, log):
+    follower = Follower(own, "--json")
+    follower.wait_until_asleep()
+    assert log.add() == follower.line()
+    log.rotate()
+    assert log.add() == follower.line()
+
+    follower.wait_until_asleep()
+    follower.process.send_signal(signal.SIGSTOP)
+    shutil.rmtree(log.directory)
+    log.seq = 0
+    log.rotate()
+    first = log.add()
+    follower.process.send_signal(signal.SIGCONT)
+    assert follower.line() == first
+
+
 @anyone
 @pytest.mark.host_only
 def test_following_outlasts_picketd(own, own_installation, log):
