@@ -11,6 +11,7 @@
 #include "policy/compile/draft.h"
 #include "policy/environment.h"
 #include "policy/scan.h"
+#include "policy/words.h"
 
 /* The C library asks these unbidden. They would look names up around the rules, and refusing them
  * would fill honest work with denials. */
@@ -152,11 +153,6 @@ static struct policy_words find_matches(struct draft *draft, const struct draft_
     return scan.finds;
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-    return path_compare(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void add_windows(struct draft *draft, size_t base_private_count)
 {
     const struct policy_words base_dirs = { draft->out->private_dirs.items, base_private_count };
@@ -184,7 +180,7 @@ static void add_windows(struct draft *draft, size_t base_private_count)
         for (size_t i = 0; i < shown.count; i++)
             ARENA_APPEND(draft->arena, wanted.items, wanted.count, shown.items[i]);
     }
-    qsort(wanted.items, wanted.count, sizeof(*wanted.items), compare_paths);
+    words_sort(&wanted, path_compare);
     for (size_t i = 0; i < wanted.count; i++)
         add_window(draft, wanted.items[i], label);
 }
