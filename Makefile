@@ -3,7 +3,6 @@
 BUILD ?= build
 CLANG ?= clang
 CFLAGS ?= -O2 -g
-PREFIX ?= /usr/local
 
 # Use every core, unless several goals must be made in the order given.
 ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS)),0)
@@ -38,7 +37,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=%/*.c))) \
 POLICY := policy $(addprefix policy/,load automaton compile screen diff)
 
 # The programs that picketd carries within it.
-CARRIED := init compiler resolver config docker exporter hook
+CARRIED := init compiler resolver config docker exporter bundle kubernetes hook
 
 # What few starts need is static, since loading a shared library would delay them all.
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc -l:libpcre2-8.a -l:libidn2.a -l:libunistring.a
@@ -77,7 +76,7 @@ $(BUILD)/picket-resolver: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/policy
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) $(RESOLVER_LIBS)
 
 $(BUILD)/picket-config: $(call objects,agent/daemon/config config $(POLICY) protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS)
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lsodium
 
 $(BUILD)/picket-docker: $(call objects,agent/daemon/docker providers/docker protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lcurl
@@ -110,9 +109,6 @@ $(call every_build_of,audit/report_page.o): $(wildcard audit/report/*)
 $(call every_build_of,engine/program.o): $(BPF_OBJECTS)
 $(call every_build_of,agent/daemon/images.o): $(addprefix $(BUILD)/picket-,$(CARRIED))
 
-install: all ## Copy both programs to $(DESTDIR)$(PREFIX)/bin
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/picket $(BUILD)/picketd
-
 clean: ## Remove all output, fetched kernels included
 	rm -rf $(BUILD)
 
@@ -121,6 +117,6 @@ help: ## List the targets
 	@echo
 	@echo '  V=1 shows commands, BUILD=DIR moves the output, INSTALL_DEPS=no installs no packages.'
 
-include mk/test.mk mk/unit.mk mk/lint.mk mk/packages.mk
+include mk/test.mk mk/bundle.mk mk/kubernetes.mk mk/unit.mk mk/lint.mk mk/packages.mk mk/install.mk
 
 -include $(wildcard $(foreach depth,*/* */*/* */*/*/* */*/*/*/*,$(call every_build_of,$(depth).d)))

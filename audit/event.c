@@ -54,6 +54,10 @@ const struct event_field event_fields[] = {
     { "engine", FIELD_TEXT, AT(engine) },
     { "owner", FIELD_MARKED, AT(owner), .mark_offset = offsetof(struct audit_event, has_owner) },
     { "container", FIELD_CONTAINER, AT(container) },
+    { "pod", FIELD_TEXT, AT(pod) },
+    { "namespace", FIELD_TEXT, AT(pod_namespace) },
+    { "host_policy", FIELD_TEXT, AT(host_policy) },
+    { "bundle_version", FIELD_SERIAL, AT(bundle_version) },
     { "pid", FIELD_PID, AT(pid) },
     { "ppid", FIELD_PID, AT(ppid) },
     { "uid", FIELD_MARKED, AT(uid), .mark_offset = offsetof(struct audit_event, has_uid) },
@@ -146,6 +150,8 @@ static cJSON *make_value(struct arena *arena, const struct audit_event *event,
         return ((const struct event_container *)at)->id ? make_container(arena, at) : NULL;
     case FIELD_COUNT:
         return make_number(arena, *(const uint64_t *)at);
+    case FIELD_SERIAL:
+        return *(const uint64_t *)at ? make_number(arena, *(const uint64_t *)at) : NULL;
     case FIELD_PID:
         return *small ? make_number(arena, *small) : NULL;
     case FIELD_MARKED:

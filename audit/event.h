@@ -51,6 +51,9 @@ struct audit_event {
     bool has_owner;
     uint32_t owner; /* the user whose sandbox it is, and who may read its events */
     struct event_container container;
+    const char *pod, *pod_namespace;
+    const char *host_policy; /* the name of the one that decided */
+    uint64_t bundle_version; /* 0 is left out */
 
     uint32_t pid, ppid; /* 0 is left out */
     bool has_uid;

@@ -10,6 +10,7 @@ enum event_field_type {
     FIELD_WORDS,     /* struct event_words */
     FIELD_CONTAINER, /* struct event_container */
     FIELD_COUNT,     /* uint64_t */
+    FIELD_SERIAL,    /* uint64_t, absent if 0 */
     FIELD_PID,       /* uint32_t, absent if 0 */
     FIELD_MARKED,    /* uint32_t, present if the bool at `mark_offset` is set */
     FIELD_FLAG,      /* bool, absent if false */

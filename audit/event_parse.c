@@ -123,6 +123,7 @@ static bool read_field(struct arena *arena, const cJSON *object, const struct ev
     case FIELD_CONTAINER:
         return read_container(arena, value, at);
     case FIELD_COUNT:
+    case FIELD_SERIAL:
         return read_number(value, LARGEST_COUNT, at);
     case FIELD_MARKED:
         *((bool *)event + field->mark_offset) = true;

@@ -10,9 +10,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/bundle_key.h"
 #include "config/containers.h"
 #include "config/draft.h"
 #include "config/exporters.h"
+#include "config/heartbeat_key.h"
+#include "config/kubernetes_key.h"
 #include "config/secrets.h"
 #include "config/trust.h"
 #include "config/url.h"
@@ -67,7 +70,9 @@ static const struct schema_key keys_of_audit[] = {
 static const struct schema_key keys_of_config[] = {
     { "containers", containers_read, .mistaken = "docker podman" },
     { .name = "host_policy" },
-    { .name = "bundle" },
+    { "bundle", bundle_key_read, .mistaken = "bundles" },
+    { "kubernetes", kubernetes_key_read, .mistaken = "k8s cluster" },
+    { "heartbeat", heartbeat_key_read, .mistaken = "heartbeats" },
     { .name = "vm" },
     { "audit", .section = keys_of_audit, .mistaken = "log logging" },
     { "metrics", read_metrics, .mistaken = "prometheus" },

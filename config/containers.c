@@ -4,12 +4,9 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/path.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "config/draft.h"
-#include "config/trust.h"
-#include "policy/load/preset.h"
+#include "config/named_policy.h"
 #include "policy/load/spelling.h"
 #include "policy/origin.h"
 #include "sandbox/record.h"
@@ -86,67 +83,9 @@ static int read_labels(const struct schema_field *field, struct error *err)
     return 0;
 }
 
-static int keep_source(const struct schema_field *field, const struct policy_source *from,
-                       struct error *err)
-{
-    struct config_draft *draft = field->context;
-    struct arena *arena = field->arena;
-    ContainerRule *rule = rule_of(field);
-    PolicySource *source = RECORD_NEW(arena, PolicySource, policy_source);
-
-    if (trust_check(from->path, err) < 0)
-        return error_result(err);
-    draft->policy_bytes += from->size;
-    if (draft->policy_bytes > (size_t)CONTAINERS_MAX_POLICY_MIB << 20)
-        return error_set(err, EFBIG,
-                         "the entries' policies pass the limit of %d MiB in all; use fewer entries",
-                         CONTAINERS_MAX_POLICY_MIB);
-    source->name = arena_strdup(arena, from->name);
-    source->path = arena_strdup(arena, from->path);
-    source->text = (ProtobufCBinaryData){ from->size, arena_copy(arena, from->text, from->size) };
-    ARENA_APPEND(arena, rule->sources, rule->n_sources, source);
-    return 0;
-}
-
-/* No more of an environment than every container has. */
-static int load_policy(const struct schema_field *field, struct error *err)
-{
-    SCOPED(arena_release) struct arena scratch = { 0 };
-    const char *environment[] = {
-        "HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-    };
-    const struct policy_request request = { .file = rule_of(field)->policy_file,
-                                            .directory = rule_of(field)->directory,
-                                            .workspace = "/workspace",
-                                            .environment = { environment, COUNT_OF(environment) } };
-    struct policy policy;
-
-    /* Before it is opened too, since a FIFO would never end. */
-    if ((!text_starts_with(request.file, PRESET_PREFIX) &&
-         trust_check(path_join(&scratch, request.directory, request.file), err) < 0) ||
-        policy_load(&scratch, &request, &policy, err) < 0)
-        return error_result(err);
-    for (size_t i = 0; i < policy.source_count; i++)
-        if (keep_source(field, &policy.sources[i], err) < 0)
-            return error_result(err);
-    return 0;
-}
-
 static int read_policy(const struct schema_field *field, struct error *err)
 {
-    const struct document_node *file = field->value;
-
-    if (file->kind == DOCUMENT_MAP || file->kind == DOCUMENT_LIST)
-        return origin_fail(&file->origin, err,
-                           "%s names one file, or preset:NAME with no space; put the rules in a "
-                           "file, which may extend others",
-                           field->name);
-    if (schema_expect_entry(field, err) < 0)
-        return error_result(err);
-    rule_of(field)->policy_file = (char *)file->text;
-    if (spelling_check(file->text, err) < 0 || load_policy(field, err) < 0)
-        return origin_blame(&file->origin, err);
-    return 0;
+    return named_policy_read(field, &rule_of(field)->policy, err);
 }
 
 static int read_without_picketd(const struct schema_field *field, struct error *err)
@@ -198,7 +137,6 @@ static int read_entry(const struct schema_field *entry, struct error *err)
                            "an entry of containers must be a map; write - {match: {image: GLOB}, "
                            "policy: FILE}");
     rule->origin = policy_origin_text(entry->arena, origin);
-    rule->directory = (char *)draft->directory;
     ARENA_APPEND(entry->arena, draft->config->containers, draft->config->n_containers, rule);
     if (schema_read_entry(entry, keys_of_entry, err) < 0)
         return error_result(err);
@@ -206,7 +144,7 @@ static int read_entry(const struct schema_field *entry, struct error *err)
         return origin_fail(origin, err,
                            "this entry has no match; give one with image, name or labels, or write "
                            "'match: {}' for every container");
-    if (!rule->policy_file[0])
+    if (!rule->policy)
         return origin_fail(origin, err,
                            "this entry has no policy; add 'policy: FILE' or 'policy: preset:NAME', "
                            "lined up with match and with no dash");

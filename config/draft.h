@@ -9,4 +9,9 @@ struct config_draft {
     Exports *exports;
     const struct layout *layout; /* NULL unless the files that exporters name are looked at */
     size_t policy_bytes;
+
+    /* With `is_packed`, policies come from these texts, and no file is opened. */
+    bool is_packed;
+    const struct policy_source *files;
+    size_t file_count;
 };

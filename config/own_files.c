@@ -12,7 +12,8 @@
 /* By name, since with PICKET_ROOT these directories are also the home of relative paths. */
 static const char *const in_config_dir[] = { CONFIG_FILE_NAME, NULL };
 static const char *const in_data_dir[] = { "audit",           "audit.key", "audit.pub",
-                                           "checkpoint.json", "exporters", NULL };
+                                           "checkpoint.json", "exporters", "bundle.state",
+                                           "cluster.state",   NULL };
 static const char *const in_run_dir[] = { "bpf",         "cgroups",     "ledger",
                                           "picketd.log", "picketd.pid", "picketd.sock",
                                           "sandboxes",   "unlogged",    NULL };

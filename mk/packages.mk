@@ -8,7 +8,7 @@ unless_found = $(if $(shell command -v $(1)),,$(2))
 PACKAGES_build := gcc libc6-dev make clang llvm libbpf-dev libelf-dev libyaml-dev libcjson-dev \
 	libseccomp-dev libevent-dev libsodium-dev libutf8proc-dev libprotobuf-c-dev \
 	protobuf-c-compiler libldns-dev libcurl4-openssl-dev libpcre2-dev libidn2-dev \
-	libunistring-dev
+	libunistring-dev libarchive-dev
 PACKAGES_unit := libcmocka-dev
 PACKAGES_fuzz := libclang-rt-dev
 PACKAGES_lint := clang-format-$(LINT_VERSION) clang-tidy-$(LINT_VERSION) shellcheck flake8 python3 \
@@ -16,7 +16,7 @@ PACKAGES_lint := clang-format-$(LINT_VERSION) clang-tidy-$(LINT_VERSION) shellch
 PACKAGES_demo := python3 git curl iproute2
 PACKAGES_suite = $(PACKAGES_demo) python3-pytest python3-venv tmux vim-tiny btrfs-progs \
 	dnsmasq-base python3-dnspython python3-jsonschema python3-yaml musl-tools openssl busybox-static procps \
-	chromium fonts-dejavu-core $(call unless_found,node,nodejs) $(call unless_found,npm,npm)
+	minisign chromium fonts-dejavu-core $(call unless_found,node,nodejs) $(call unless_found,npm,npm)
 # The suite starts these itself. Debian's would displace those from Docker's or nginx's own archive.
 PACKAGES_servers = $(call unless_found,/usr/bin/dockerd,docker.io) \
 	$(call unless_found,/usr/sbin/nginx,nginx-light) podman crun logrotate \

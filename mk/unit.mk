@@ -4,7 +4,7 @@
 FUZZ_SECONDS ?= 20
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lcurl -lm
+TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lcurl -larchive -lm
 
 # The folders that the tests in tests/unit/<name>/ link, besides base.
 LINKS_policy := $(POLICY)
@@ -21,7 +21,7 @@ LINKS_agent/init := agent/init protocol sandbox
 LINKS_agent/daemon := agent/daemon providers engine audit $(POLICY) protocol sandbox
 LINKS_agent/resolver := agent/daemon/resolver protocol sandbox
 LINKS_agent := $(LINKS_agent/cli)
-FUZZED_FOLDERS := agent/daemon/resolver audit $(POLICY) protocol sandbox base
+FUZZED_FOLDERS := agent/daemon/resolver audit $(wildcard bundle) config $(POLICY) protocol sandbox base
 
 UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c tests/unit/agent/*/*_test.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)

@@ -160,6 +160,8 @@ struct policy_request {
     struct policy_words environment; /* the caller's NAME=VALUE; `~` is its HOME */
     const struct policy_view *view;  /* or NULL; `extends` goes by the three above in any case */
 
+    bool is_host; /* a host policy: it gets no base and no workspace */
+
     /* Each adds one grant. A path is literal, since a shell has already expanded it. */
     struct policy_words allow_read, allow_write, allow_net;
 
@@ -172,6 +174,11 @@ struct policy_request {
 /* Reads the file, what it extends and the base. Messages start "file:line:column: ". */
 int policy_load(struct arena *arena, const struct policy_request *request, struct policy *out,
                 struct error *err);
+
+/* What a policy's hash is of, less its flags: the texts, parted by NULs. `file` was the request's.
+ */
+struct policy_source policy_text(struct arena *arena, const char *file,
+                                 const struct policy *policy);
 
 /* An image with no provider asks for Docker. */
 static inline bool policy_needs_docker(const struct policy *policy)

@@ -13,6 +13,9 @@ enum {
     STATUS_SIGNAL_BASE = 128,
 };
 
+/* It reads its own options. `words` end with NULL. */
+int command_bundle(struct arena *arena, const char *const *words);
+
 int command_run(struct arena *arena, const struct options *options);
 int command_attach(struct arena *arena, const struct options *options);
 int command_detach(struct arena *arena, const struct options *options);

@@ -90,6 +90,8 @@ static void print_overview(FILE *out)
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-16s %s\n", commands[i].name, commands[i].summary);
+    fprintf(out, "  %-16s %s\n", "bundle",
+            "Build, sign and verify the bundles that hosts poll for");
     fputs("\n`picket COMMAND --help` lists its options; `picket --version` prints the version.\n",
           out);
 }
@@ -145,6 +147,9 @@ static int dispatch(struct arena *arena, const char *const *words)
         puts("picket " VERSION);
         return 0;
     }
+
+    if (!in_group && strcmp(word, "bundle") == 0)
+        return command_bundle(arena, words + 1);
 
     const char *name = in_group ? arena_printf(arena, "%s %s", words[0], word) : word;
 

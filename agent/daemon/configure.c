@@ -4,7 +4,11 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/cluster.h"
+#include "agent/daemon/courier.h"
 #include "agent/daemon/export.h"
+#include "agent/daemon/fleet.h"
+#include "agent/daemon/heartbeat.h"
 #include "agent/daemon/journal.h"
 #include "base/clock.h"
 #include "base/path.h"
@@ -31,8 +35,9 @@ static void put_in_force(struct daemon *daemon, struct arena *arena, const HostC
 {
     arena_release(&daemon->config_arena);
     daemon->config_arena = MOVE(*arena, (struct arena){ 0 });
-    daemon->config = config;
+    daemon->local = config;
     daemon->exports = exports;
+    fleet_refresh(daemon);
 }
 
 /* -EAGAIN if an answer is to be waited for. With no file, no process is needed. */
@@ -92,10 +97,24 @@ int configure_open(struct daemon *daemon, struct error *err)
     return result;
 }
 
+void configure_services(struct daemon *daemon)
+{
+    courier_configure(daemon);
+    cluster_configure(daemon);
+    heartbeat_configure(daemon);
+}
+
+void configure_stop_services(struct daemon *daemon)
+{
+    heartbeat_close(daemon);
+    cluster_close(daemon);
+    courier_close(daemon);
+}
+
 static void conclude(struct daemon *daemon, const char *failure)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
-    const size_t count = daemon->config->n_containers;
+    const size_t count = daemon->local->n_containers;
     struct audit_event event = { .kind = EVENT_LIFECYCLE,
                                  .op = failure ? "config-refused" : "config-reloaded",
                                  .target = path_of(&arena, daemon),
@@ -106,6 +125,8 @@ static void conclude(struct daemon *daemon, const char *failure)
     if (!failure)
         export_configure(daemon);
     journal_append(&arena, daemon, &event);
+    if (!failure)
+        configure_services(daemon);
     if (failure)
         daemon_say("keeping the last good configuration: %s", failure);
     else
@@ -144,4 +165,5 @@ void configure_close(struct daemon *daemon)
 {
     stop_reading(daemon);
     put_in_force(daemon, &(struct arena){ 0 }, NULL, NULL);
+    fleet_close(daemon);
 }

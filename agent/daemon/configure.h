@@ -2,8 +2,12 @@
 #pragma once
 #include "agent/daemon/daemon.h"
 
-/* Waits for the answer. On success `daemon->config` is set, and stays valid until the close. */
+/* Waits for the answer. On success `daemon->config` is set. */
 int configure_open(struct daemon *daemon, struct error *err);
+
+/* The polling for bundles, the watch on a cluster and the heartbeat. They need an open host. */
+void configure_services(struct daemon *daemon);
+void configure_stop_services(struct daemon *daemon);
 
 /* Returns at once. The outcome goes to stderr and to the log. */
 void configure_reload(struct daemon *daemon);

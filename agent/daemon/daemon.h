@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "engine/probe.h"
 #include "sandbox/export.pb-c.h"
+#include "sandbox/fleet.h"
 #include "sandbox/layout.h"
 #include "sandbox/ledger.h"
 
@@ -25,6 +26,15 @@ struct proof {
     struct error problem;
 };
 
+struct fleet_feed {
+    struct arena arena;
+    const FleetPart
+        *part; /* the last good one, even if its source is no longer configured; or NULL */
+    uint64_t contact_ns; /* since 1970, of the last exchange that went well; or 0 */
+    uint64_t failure_count;
+    char problem[sizeof(((struct error *)NULL)->text)]; /* with the latest exchange, or empty */
+};
+
 struct daemon {
     struct arena arena;
     struct layout layout;
@@ -34,9 +44,14 @@ struct daemon {
     int image_fds[IMAGE_HOOK]; /* the hook is none of its children */
     bool has_installed_init;
 
-    const HostConfig *config; /* a reload frees both */
+    const HostConfig *local; /* config.yaml's; a reload frees both */
     const Exports *exports;
-    struct arena config_arena;
+    const HostConfig *config; /* in force; any change of `local` or a feed's part frees it */
+    struct arena config_arena, merged_arena;
+    struct fleet_feed feeds[FLEET_SOURCES];
+    struct courier *courier;
+    struct cluster *cluster;
+    struct heartbeat *heartbeat;
     struct child config_reader;
     struct event *on_config;
 

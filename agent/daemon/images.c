@@ -17,6 +17,8 @@ EMBED(resolver_program, "picket-resolver");
 EMBED(config_program, "picket-config");
 EMBED(docker_program, "picket-docker");
 EMBED(exporter_program, "picket-exporter");
+EMBED(bundle_program, "picket-bundle");
+EMBED(kubernetes_program, "picket-kubernetes");
 EMBED(hook_program, "picket-hook");
 
 static const struct program {
@@ -28,6 +30,8 @@ static const struct program {
     [IMAGE_CONFIG] = { "picket-config", config_program, config_program_end },
     [IMAGE_DOCKER] = { "picket-docker", docker_program, docker_program_end },
     [IMAGE_EXPORTER] = { "picket-exporter", exporter_program, exporter_program_end },
+    [IMAGE_BUNDLE] = { "picket-bundle", bundle_program, bundle_program_end },
+    [IMAGE_KUBERNETES] = { "picket-kubernetes", kubernetes_program, kubernetes_program_end },
     [IMAGE_HOOK] = { "picket-hook", hook_program, hook_program_end },
 };
 

@@ -10,6 +10,8 @@ enum image {
     IMAGE_CONFIG,
     IMAGE_DOCKER,
     IMAGE_EXPORTER,
+    IMAGE_BUNDLE,
+    IMAGE_KUBERNETES,
     IMAGE_HOOK,
     IMAGES,
 };

@@ -7,6 +7,7 @@
 
 #include "agent/daemon/configure.h"
 #include "agent/daemon/export.h"
+#include "agent/daemon/fleet.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/server.h"
 #include "base/scope.h"
@@ -78,11 +79,13 @@ static int start(struct server *server, struct error *err)
         configure_open(daemon, err) < 0 || server_lock(server, err) < 0 ||
         journal_open(daemon, err) < 0)
         return error_result(err);
+    fleet_open(daemon);
     /* Before the adoption, whose events a new exporter should not miss. */
     export_configure(daemon);
     if (host_open(daemon, err) < 0 ||
         child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], err) < 0)
         return error_result(err);
+    configure_services(daemon);
     return server_listen(server, err);
 }
 
@@ -120,14 +123,14 @@ static int supervise(bool is_on_demand)
     return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* What `picket hook` needs libcurl for is a program of its own, which `picket` runs this way. */
-static int become_hook(char **argv)
+/* What needs libcurl is in programs of their own, which `picket` runs this way. */
+static int become(enum image which, char **argv)
 {
     struct error err;
     int fd = -1;
 
-    if (image_open(IMAGE_HOOK, &fd, &err) == 0 && fexecve(fd, argv, environ) < 0)
-        error_describe(&err, errno, "cannot run the hook's program: %m");
+    if (image_open(which, &fd, &err) == 0 && fexecve(fd, argv, environ) < 0)
+        error_describe(&err, errno, "cannot run the program for %s: %m", argv[0]);
     daemon_say("%s", err.text);
     return EXIT_FAILURE;
 }
@@ -137,7 +140,9 @@ int main(int argc, char **argv)
     const char *flag = argc == 2 ? argv[1] : "";
 
     if (argc > 1 && strcmp(argv[1], "--hook") == 0)
-        return become_hook(argv + 1);
+        return become(IMAGE_HOOK, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "--bundle") == 0)
+        return become(IMAGE_BUNDLE, argv + 1);
     if (argc == 1 || strcmp(flag, "--on-demand") == 0)
         return supervise(argc == 2);
 

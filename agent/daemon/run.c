@@ -213,6 +213,10 @@ struct run *run_open(struct client *client, const SandboxSpec *spec)
     uint8_t random[ID_BYTES];
     struct error err;
 
+    if (client->daemon->config->awaited[0]) {
+        client_refuse(client, client->daemon->config->awaited);
+        return NULL;
+    }
     if (check_name(client, spec, &err) < 0) {
         client_refuse(client, err.text);
         return NULL;

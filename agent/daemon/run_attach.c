@@ -62,11 +62,11 @@ static const SandboxSpec *spec_of(struct arena *arena, const ContainerRule *rule
 {
     SandboxSpec spec = SANDBOX_SPEC__INIT;
 
-    spec.directory = rule->directory;
+    spec.directory = rule->policy->directory;
     spec.workspace = CONTAINER_WORKSPACE;
-    spec.policy_file = rule->policy_file;
-    spec.sources = rule->sources;
-    spec.n_sources = rule->n_sources;
+    spec.policy_file = rule->policy->file;
+    spec.sources = rule->policy->sources;
+    spec.n_sources = rule->policy->n_sources;
     return (SandboxSpec *)record_copy(arena, &spec.base);
 }
 
@@ -80,6 +80,10 @@ void attach_admit(struct client *client, const Target *target)
         client_refuse(client, "the request names no container");
         return;
     }
+    if (client->daemon->config->awaited[0]) {
+        client_refuse(client, client->daemon->config->awaited);
+        return;
+    }
     if (match == MATCH_NONE || is_ours(client->daemon, target->container)) {
         client_dismiss(client, CHANNEL_MESSAGE(UNMATCHED, unmatched, &(Empty)EMPTY__INIT));
         return;
@@ -87,8 +91,14 @@ void attach_admit(struct client *client, const Target *target)
 
     struct run *run = run_open(client, spec_of(&client->arena, rule));
 
-    run_become_foreign(run, FOREIGN__KIND__HOOK, target->container)->rule =
-        arena_strdup(&run->arena, rule->origin);
+    if (!run)
+        return;
+
+    Foreign *foreign = run_become_foreign(run, FOREIGN__KIND__HOOK, target->container);
+
+    foreign->rule = arena_strdup(&run->arena, rule->origin);
+    foreign->facts = (Target *)record_copy(&run->arena, &target->base);
+    foreign->facts->n_environment = foreign->facts->n_argv = 0;
     if (match == MATCH_UNSURE)
         run_fail(run,
                  arena_printf(&run->arena,
@@ -149,8 +159,9 @@ void attach_survey(struct client *client)
     coverage.fingerprint = match_fingerprint(client->daemon->config);
     coverage.has_lsm = client->daemon->proofs[PROBE_LSM].works;
     coverage.config = (HostConfig *)record_copy(&client->arena, &client->daemon->config->base);
+    coverage.config->n_host_policies = 0;
     for (size_t i = 0; i < coverage.config->n_containers; i++)
-        coverage.config->containers[i]->n_sources = 0;
+        coverage.config->containers[i]->policy->n_sources = 0;
     for (const struct run *run = client->daemon->runs; run; run = run->next)
         if (run->state->foreign && run->state->foreign->container && run->phase == RUN_RUNNING)
             ARENA_APPEND(&client->arena, coverage.containers, coverage.n_containers,

@@ -43,9 +43,12 @@ static void describe_sandbox(const struct run *run, struct audit_event *event)
     event->sandbox_name = unless_empty(state->name);
     event->has_owner = true;
     event->owner = state->user->uid;
-    if (container)
+    if (container) {
         event->container = (struct event_container){ container->id, unless_empty(container->name),
                                                      unless_empty(container->image) };
+        event->pod = unless_empty(container->pod);
+        event->pod_namespace = unless_empty(container->pod_namespace);
+    }
     if (state->regime) {
         event->policy = state->regime->policy;
         event->policy_sha256 = state->regime->policy_sha256;

@@ -108,11 +108,12 @@ static void on_denials(int fd, short what, void *context)
     engine_read(context);
 }
 
-/* Without it, the hook would refuse the next container, and a scrape would fail. */
+/* Without it, the hook would refuse the next container, a scrape would fail, and no policy would
+ * come. */
 static bool is_needed(struct daemon *daemon)
 {
-    return daemon->config->n_containers > 0 || daemon->exports->metrics[0] ||
-           export_has_work(daemon);
+    return daemon->config->n_containers > 0 || daemon->config->bundle || daemon->config->cluster ||
+           daemon->exports->metrics[0] || export_has_work(daemon);
 }
 
 static void on_tick(int fd, short what, void *context)
@@ -192,6 +193,7 @@ void server_close(struct server *server)
         unlink(daemon->layout.socket);
     scope_close(&server->socket_fd);
     child_end(&daemon->spare_compiler);
+    configure_stop_services(daemon);
     while (daemon->runs)
         run_leave(daemon->runs);
     while (daemon->clients)

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "config/config.h"
+#include "sandbox/fleet.h"
 #include "sandbox/match.h"
 
 struct admission {
@@ -69,11 +70,15 @@ static const char *gap_note(const struct admission *admission, enum match_result
 static int decide_alone(struct admission *admission, struct error *err)
 {
     const char *cause = arena_strdup(admission->arena, err->text);
+    const struct layout *layout = &admission->site->layout;
     const ContainerRule *rule = NULL;
     HostConfig *config = NULL;
 
-    if (config_load(admission->arena, admission->site->layout.config_dir, &config, err) < 0)
+    if (config_load(admission->arena, layout->config_dir, &config, err) < 0 ||
+        fleet_recall(admission->arena, layout->data_dir, config, &config, err) < 0)
         return error_within(err, "%s, and the configuration cannot be read", cause);
+    if (config->awaited[0])
+        return error_set(err, EPERM, "%s, and %s", cause, config->awaited);
 
     const enum match_result result = match(admission, config, &rule);
 

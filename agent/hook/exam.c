@@ -13,6 +13,7 @@
 #include "config/config.h"
 #include "policy/compile.h"
 #include "sandbox/container.h"
+#include "sandbox/fleet.h"
 #include "sandbox/match.h"
 
 enum { SHORT_ID = 12 };
@@ -72,9 +73,9 @@ static const char *for_shell(struct arena *arena, const char *word)
 
 static const char *policy_of(struct arena *arena, const ContainerRule *rule)
 {
-    return text_starts_with(rule->policy_file, "preset:")
-               ? rule->policy_file
-               : path_join(arena, rule->directory, rule->policy_file);
+    return text_starts_with(rule->policy->file, "preset:")
+               ? rule->policy->file
+               : path_join(arena, rule->policy->directory, rule->policy->file);
 }
 
 void exam_note_container(struct exam *exam, const char *engine, const Target *target)
@@ -110,8 +111,8 @@ static void note_config(struct exam *exam, const char *detail, const char *remed
 static bool accepts_network_only(struct arena *arena, const ContainerRule *rule)
 {
     const char *variables[] = { "HOME=/root", "PATH=" CONTAINER_USUAL_PATH };
-    const struct policy_request request = { .file = rule->policy_file,
-                                            .directory = rule->directory,
+    const struct policy_request request = { .file = rule->policy->file,
+                                            .directory = rule->policy->directory,
                                             .workspace = CONTAINER_WORKSPACE,
                                             .environment = { variables, COUNT_OF(variables) } };
     struct policy policy;
@@ -162,7 +163,8 @@ cJSON *exam_report(struct arena *arena, const struct site *site)
     struct exam exam = { arena, site, .report = memory_or_abort(cJSON_CreateObject()) };
     HostConfig *file = NULL;
     struct error problem;
-    const bool loads = config_load(arena, site->layout.config_dir, &file, &problem) == 0;
+    const bool loads = config_load(arena, site->layout.config_dir, &file, &problem) == 0 &&
+                       fleet_recall(arena, site->layout.data_dir, file, &file, &problem) == 0;
     const char *obstacle = survey(&exam, loads ? file : NULL);
     cJSON *containers = memory_or_abort(obstacle ? cJSON_CreateObject() : cJSON_CreateNull());
 

@@ -230,7 +230,9 @@ static int assemble(struct load *load, const struct policy_request *request, str
     if ((request->file && read_top(load, request->file, err) < 0) ||
         setting_settle(arena, &load->settings, load->extended, policy, err) < 0)
         return error_result(err);
-    if (!load->has_filesystem && !policy->is_for_containers)
+    if (request->is_host)
+        policy->has_base = false;
+    else if (!load->has_filesystem && !policy->is_for_containers)
         grant_workspace(arena, load->view.workspace, &policy->read_write);
     if (grant_paths(arena, load->view.directory, "--allow-read", &request->allow_read,
                     &policy->read_only, err) < 0 ||
@@ -264,4 +266,22 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
     load.policy.source_count = load.sources.count;
     *out = load.policy;
     return 0;
+}
+
+struct policy_source policy_text(struct arena *arena, const char *file, const struct policy *policy)
+{
+    SCOPED(scope_free) char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = memory_or_abort(open_memstream(&bytes, &size));
+    struct policy_source preset;
+    struct error none;
+
+    if (preset_find(arena, file, &preset, &none) == 0)
+        fputs(preset.text, out);
+    for (size_t i = 0; i < policy->source_count; i++) {
+        fwrite("", 1, i > 0, out);
+        fwrite(policy->sources[i].text, 1, policy->sources[i].size, out);
+    }
+    fclose(out);
+    return (struct policy_source){ .text = arena_copy(arena, bytes, size), .size = size };
 }

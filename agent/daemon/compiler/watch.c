@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "policy/environment.h"
-#include "policy/load/preset.h"
 #include "sandbox/record.h"
 
 /* `all_came_in` is for a container's own variables and the policy's, which no rule had to pass. */
@@ -70,15 +69,9 @@ ProtobufCBinaryData watch_policy_text(struct arena *arena, const SandboxSpec *sp
     SCOPED(scope_free) char *bytes = NULL;
     size_t size = 0;
     FILE *out = memory_or_abort(open_memstream(&bytes, &size));
-    struct policy_source preset;
-    struct error none;
+    const struct policy_source files = policy_text(arena, spec->policy_file, policy);
 
-    if (preset_find(arena, spec->policy_file, &preset, &none) == 0)
-        fputs(preset.text, out);
-    for (size_t i = 0; i < policy->source_count; i++) {
-        fwrite("", 1, i > 0, out);
-        fwrite(policy->sources[i].text, 1, policy->sources[i].size, out);
-    }
+    fwrite(files.text, 1, files.size, out);
     put_flags(out, "--allow-read", spec->allow_read, spec->n_allow_read);
     put_flags(out, "--allow-write", spec->allow_write, spec->n_allow_write);
     put_flags(out, "--allow-net", spec->allow_net, spec->n_allow_net);

@@ -28,8 +28,8 @@ static const struct row {
       "[./config.yaml:3 image= name= preset:base]" },
     { "a tab", "containers:\n\t- match: {}", "./config.yaml:2:1: ...tab..." },
     { "a misspelt key", "container: []", "./config.yaml:1:1: unknown key ...'containers'?" },
-    { "an unbuilt key", "bundle: {}", "./config.yaml:1:1: ...not support 'bundle'..." },
-    { "an unbuilt, empty key", "host_policy:", "...not support 'host_policy'..." },
+    { "an unbuilt key", "vm: {}", "./config.yaml:1:1: ...not support 'vm'..." },
+    { "an unbuilt, empty key", "vm:", "...not support 'vm'..." },
     { "the log's size", "audit: {max_size: 1m}", "max_size=1048576" },
     { "too small a log", "audit: {max_size: 1023k}", "./config.yaml:1:19: ...from 1m..." },
     { "a size with no unit", "audit: {max_size: 100}", "./config.yaml:1:19: ...such as 512m..." },
@@ -97,14 +97,14 @@ static int remove_files(void **state)
 
 static void print_rule(FILE *out, const ContainerRule *rule)
 {
-    assert_string_equal(rule->directory, directory);
+    assert_string_equal(rule->policy->directory, directory);
     fprintf(out, "[%s image=%s name=%s", rule->origin, rule->image, rule->name);
     for (size_t i = 0; i < rule->n_labels; i++)
         fprintf(out, " %s=%s", rule->labels[i]->key, rule->labels[i]->value);
-    fprintf(out, " %s%s", rule->policy_file, rule->starts_without_picketd ? " start" : "");
-    for (size_t i = 0; i < rule->n_sources; i++)
-        fprintf(out, " %s=%.*s", rule->sources[i]->path, (int)rule->sources[i]->text.len,
-                rule->sources[i]->text.data);
+    fprintf(out, " %s%s", rule->policy->file, rule->starts_without_picketd ? " start" : "");
+    for (size_t i = 0; i < rule->policy->n_sources; i++)
+        fprintf(out, " %s=%.*s", rule->policy->sources[i]->path,
+                (int)rule->policy->sources[i]->text.len, rule->policy->sources[i]->text.data);
     fputc(']', out);
 }
 

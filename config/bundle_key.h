@@ -1,0 +1,5 @@
+/* config/bundle_key.h: the `bundle` key of the host's configuration. */
+#pragma once
+#include "policy/load/schema.h"
+
+int bundle_key_read(const struct schema_field *field, struct error *err);

@@ -1,0 +1,10 @@
+/* config/kubernetes_key.c: the `kubernetes` key of the host's configuration. */
+#include "config/kubernetes_key.h"
+
+#include "policy/origin.h"
+
+int kubernetes_key_read(const struct schema_field *field, struct error *err)
+{
+    return origin_fail(&field->value->origin, err, "this version of Picket does not support '%s'",
+                       field->name);
+}
