@@ -7,6 +7,7 @@
 #include "agent/daemon/reload.h"
 #include "agent/daemon/run.h"
 #include "agent/daemon/run_attach.h"
+#include "agent/daemon/status.h"
 #include "agent/daemon/trial.h"
 #include "base/scope.h"
 
@@ -132,6 +133,12 @@ static void serve(struct client *client, const Message *request)
         break;
     case MESSAGE__BODY_TEST_EXPORTERS:
         trial_begin(client);
+        break;
+    case MESSAGE__BODY_STATUS:
+        status_serve(client);
+        break;
+    case MESSAGE__BODY_ASK_HOST_POLICIES:
+        status_serve_host_policies(client);
         break;
     default:
         client_refuse(client,
