@@ -71,6 +71,7 @@ const struct event_field event_fields[] = {
     { "warnings", FIELD_WORDS, AT(warnings) },
     { "status", FIELD_MARKED, AT(status), .mark_offset = offsetof(struct audit_event, has_status) },
     { "detail", FIELD_TEXT, AT(detail) },
+    { "heartbeat", FIELD_OBJECT, AT(heartbeat) },
     { 0 },
 };
 
@@ -148,6 +149,8 @@ static cJSON *make_value(struct arena *arena, const struct audit_event *event,
         return ((const struct event_words *)at)->count ? make_words(arena, at) : NULL;
     case FIELD_CONTAINER:
         return ((const struct event_container *)at)->id ? make_container(arena, at) : NULL;
+    case FIELD_OBJECT:
+        return *text ? memory_or_abort(cJSON_CreateRaw(*text)) : NULL;
     case FIELD_COUNT:
         return make_number(arena, *(const uint64_t *)at);
     case FIELD_SERIAL:

@@ -67,7 +67,8 @@ struct audit_event {
     struct event_words warnings;
     bool has_status;
     uint32_t status;
-    const char *detail; /* why a container was refused, in a sentence */
+    const char *detail;    /* why a container was refused, in a sentence */
+    const char *heartbeat; /* a JSON object, in UTF-8 on one line */
 };
 
 /* One line of valid UTF-8, with no newline. A `target` or `to` that is not UTF-8 is escaped as

@@ -9,6 +9,7 @@ enum event_field_type {
     FIELD_BYTES,     /* the same, with its exact bytes under `hex_key` if it is not UTF-8 */
     FIELD_WORDS,     /* struct event_words */
     FIELD_CONTAINER, /* struct event_container */
+    FIELD_OBJECT,    /* const char *, which is JSON already */
     FIELD_COUNT,     /* uint64_t */
     FIELD_SERIAL,    /* uint64_t, absent if 0 */
     FIELD_PID,       /* uint32_t, absent if 0 */

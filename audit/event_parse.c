@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/scope.h"
+#include "base/text.h"
 
 /* cJSON reads numbers as doubles, which are exact only this far. */
 #define LARGEST_COUNT ((UINT64_C(1) << 53) - 1)
@@ -60,6 +61,17 @@ static bool read_container(struct arena *arena, const cJSON *value, struct event
     read_text(arena, json_member(value, "name"), &out->name);
     read_text(arena, json_member(value, "image"), &out->image);
     return read_text(arena, json_member(value, "id"), &out->id);
+}
+
+static bool read_object(struct arena *arena, const cJSON *value, const char **out)
+{
+    if (!cJSON_IsObject(value))
+        return false;
+
+    SCOPED(scope_free) char *json = memory_or_abort(cJSON_PrintUnformatted(value));
+
+    *out = arena_strdup(arena, json);
+    return text_is_utf8(json);
 }
 
 static bool read_number(const cJSON *value, uint64_t largest, uint64_t *out)
@@ -122,6 +134,8 @@ static bool read_field(struct arena *arena, const cJSON *object, const struct ev
         return read_words(arena, value, at);
     case FIELD_CONTAINER:
         return read_container(arena, value, at);
+    case FIELD_OBJECT:
+        return read_object(arena, value, at);
     case FIELD_COUNT:
     case FIELD_SERIAL:
         return read_number(value, LARGEST_COUNT, at);

@@ -69,8 +69,9 @@ void filter_set_span(struct filter *filter, uint64_t since_ns, uint64_t before_n
 
 bool filter_is_empty(const struct filter *filter)
 {
-    return !filter->sandboxes.count && !filter->containers.count && !filter->kinds &&
-           !filter->verdicts && !filter->since_ns && !filter->before_ns;
+    return !filter->sandboxes.count && !filter->containers.count && !filter->pods.count &&
+           !filter->namespaces.count && !filter->kinds && !filter->verdicts && !filter->since_ns &&
+           !filter->before_ns;
 }
 
 static bool mentions_any(const char *line, const struct event_words *words)
@@ -104,7 +105,8 @@ bool filter_may_concern(const struct filter *filter, const char *line)
     return (!filter->kinds || starts_with_chosen(kind, "kind", filter->kinds)) &&
            (!filter->verdicts ||
             starts_with_chosen(GLANCE_TEXT(line, "verdict"), "verdict", filter->verdicts)) &&
-           mentions_any(line, &filter->sandboxes) && mentions_any(line, &filter->containers);
+           mentions_any(line, &filter->sandboxes) && mentions_any(line, &filter->containers) &&
+           mentions_any(line, &filter->pods) && mentions_any(line, &filter->namespaces);
 }
 
 static bool is_named(const struct event_words *words, const char *id, const char *name)
@@ -166,8 +168,11 @@ static bool may_have_lost(struct filter *filter, const struct audit_event *loss,
 enum filter_outcome filter_judge(struct filter *filter, const struct audit_event *event)
 {
     const bool is_late = filter->before_ns && event->time_ns >= filter->before_ns;
-    const bool is_ours = is_named(&filter->sandboxes, event->sandbox, event->sandbox_name) &&
-                         is_named(&filter->containers, event->container.id, event->container.name);
+    const bool is_ours =
+        is_named(&filter->sandboxes, event->sandbox, event->sandbox_name) &&
+        is_named(&filter->containers, event->container.id, event->container.name) &&
+        is_named(&filter->pods, NULL, event->pod) &&
+        is_named(&filter->namespaces, NULL, event->pod_namespace);
 
     if (event->has_owner && is_sole_choice(filter, event)) {
         filter->has_owner = true;

@@ -12,6 +12,7 @@ enum {
 /* Zeroed, it lets everything through. It must be shown the log's events in order. */
 struct filter {
     struct event_words sandboxes, containers; /* names, ids, or starts of ids */
+    struct event_words pods, namespaces;      /* whole names */
     uint32_t kinds, verdicts;                 /* a bit for each that is wanted */
     uint64_t since_ns, before_ns;
     char first_second[FILTER_SECOND_SIZE], last_second[FILTER_SECOND_SIZE];

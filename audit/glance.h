@@ -1,7 +1,7 @@
 /* audit/glance.h: find a field in one of the log's lines without parsing it.
  *
  * A quote inside a JSON string is escaped, so no hostile text can pass for a key. Keys are string
- * literals, and must not be those of `container`. */
+ * literals, and must not be those of `container` or `heartbeat`. */
 #pragma once
 #include <stdint.h>
 #include <stdlib.h>

@@ -143,11 +143,20 @@ static void put_circumstances(struct pen *pen, const struct audit_event *event)
 {
     put_fact(pen, "name ", event->name);
     put_fact(pen, "container ", event->container.name ?: event->container.id);
+    if (event->pod) {
+        put_fact(pen, "pod ", event->pod_namespace ?: event->pod);
+        put(pen, "/", event->pod_namespace ? event->pod : NULL);
+    }
     put_fact(pen, "by ", event->exe);
     if (event->pid)
         fprintf(pen->out, "%spid %" PRIu32, MOVE(pen->joint, "; "), event->pid);
+    put_fact(pen, event_is_denial(event) ? "because of the host policy " : "host policy ",
+             event->host_policy);
     put_fact(pen, "rule ", event->rule);
     put_fact(pen, "", event->reason);
+    if (event->bundle_version)
+        fprintf(pen->out, "%sbundle version %" PRIu64, MOVE(pen->joint, "; "),
+                event->bundle_version);
     if (event->has_status)
         fprintf(pen->out, "%sstatus %" PRIu32, MOVE(pen->joint, "; "), event->status);
     put_fact(pen, "", event->detail);

@@ -64,6 +64,7 @@ const char *shown_event(struct arena *arena, struct audit_event event)
     event.container = (struct event_container){ shown_text(arena, event.container.id),
                                                 shown_text(arena, event.container.name),
                                                 shown_text(arena, event.container.image) };
+    event.heartbeat = NULL; /* its `detail` sums it up */
     /* Every line has these, and once is enough. */
     if (event.kind != EVENT_LIFECYCLE && event.sandbox)
         event.host = event.policy = event.policy_sha256 = event.engine = NULL;

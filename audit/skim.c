@@ -116,6 +116,7 @@ static bool take_value(struct arena *arena, char **at, const struct event_field 
     case FIELD_CONTAINER:
         return take_container(at, place);
     case FIELD_COUNT:
+    case FIELD_SERIAL:
         return take_number(at, place);
     case FIELD_MARKED:
         *((bool *)event + field->mark_offset) = true;

@@ -6,6 +6,7 @@
 
 #include "base/scope.h"
 #include "base/version.h"
+#include "exporters/metrics_text.h"
 
 /* The last of each stands for all that are not listed. */
 static const char *const kinds[METRICS_KINDS] = { "file", "exec",      "net",       "dns",
@@ -56,22 +57,10 @@ void metrics_count(struct metrics *metrics, const cJSON *event)
             strcmp(kind, "lifecycle") == 0 ? 1 : count;
 }
 
-static void print_family(FILE *out, const char *name, const char *type, const char *help)
-{
-    fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
-static void print_single(FILE *out, const char *name, const char *type, const char *help,
-                         uint64_t value)
-{
-    print_family(out, name, type, help);
-    fprintf(out, "%s %" PRIu64 "\n", name, value);
-}
-
 static void print_exporters(const struct metrics *metrics, const struct series *series, FILE *out)
 {
     if (series->type)
-        print_family(out, series->name, series->type, series->help);
+        metrics_text_family(out, series->name, series->type, series->help);
     for (size_t i = 0; i < metrics->exporter_count; i++) {
         const struct metrics_exporter *exporter = &metrics->exporters[i];
 
@@ -84,28 +73,31 @@ static void print_exporters(const struct metrics *metrics, const struct series *
 /* Zeros too, since a rate misses the step with which a series appears. */
 void metrics_print(const struct metrics *metrics, FILE *out)
 {
-    print_family(out, "picket_build_info", "gauge", "The release of picketd.");
+    metrics_text_family(out, "picket_build_info", "gauge", "The release of picketd.");
     fputs("picket_build_info{version=\"" VERSION "\"} 1\n", out);
-    print_single(out, "picket_sandboxes", "gauge", "Live sandboxes.", metrics->sandboxes);
-    print_single(out, "picket_log_seq", "gauge", "The position of the log's last line.",
-                 metrics->last_seq);
-    print_single(out, "picket_log_up", "gauge", "0 while the log cannot be written.",
-                 !metrics->is_log_failing);
-    print_single(out, "picket_log_unwritten_events", "gauge",
-                 "Attempts that the log could not take, and does not yet count as lost.",
-                 metrics->unlogged_count);
-    print_family(out, "picket_events_total", "counter", "Attempts that the log tells of.");
+    if (metrics->host)
+        metrics_host_print(metrics->host, out);
+    metrics_text_single(out, "picket_sandboxes", "gauge", "Live sandboxes.", metrics->sandboxes);
+    metrics_text_single(out, "picket_log_seq", "gauge", "The position of the log's last line.",
+                        metrics->last_seq);
+    metrics_text_single(out, "picket_log_up", "gauge", "0 while the log cannot be written.",
+                        !metrics->is_log_failing);
+    metrics_text_single(out, "picket_log_unwritten_events", "gauge",
+                        "Attempts that the log could not take, and does not yet count as lost.",
+                        metrics->unlogged_count);
+    metrics_text_family(out, "picket_events_total", "counter", "Attempts that the log tells of.");
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
         for (size_t verdict = 0; verdict < COUNT_OF(verdicts); verdict++)
             fprintf(out, "picket_events_total{kind=\"%s\",verdict=\"%s\"} %" PRIu64 "\n",
                     kinds[kind], verdicts[verdict], metrics->events[kind][verdict]);
-    print_family(out, "picket_events_lost_total", "counter", "Attempts that were not recorded.");
+    metrics_text_family(out, "picket_events_lost_total", "counter",
+                        "Attempts that were not recorded.");
     for (size_t i = 0; i < COUNT_OF(losses); i++)
         fprintf(out, "picket_events_lost_total{reason=\"%s\"} %" PRIu64 "\n", losses[i],
                 metrics->losses[i]);
-    print_single(out, "picket_log_unread_total", "counter",
-                 "Lines that were removed or damaged before they were counted here.",
-                 metrics->unread_count);
+    metrics_text_single(out, "picket_log_unread_total", "counter",
+                        "Lines that were removed or damaged before they were counted here.",
+                        metrics->unread_count);
     for (size_t i = 0; metrics->exporter_count > 0 && i < COUNT_OF(exporter_series); i++)
         print_exporters(metrics, &exporter_series[i], out);
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include <stdio.h>
 
+#include "exporters/metrics_host.h"
 #include "exporters/parcel.h"
 
 enum { METRICS_KINDS = 8, METRICS_VERDICTS = 4, METRICS_LOSSES = 5 };
@@ -19,6 +20,7 @@ struct metrics {
     bool is_log_failing;
     const struct metrics_exporter *exporters;
     size_t exporter_count;
+    const struct metrics_host *host; /* or NULL */
 };
 
 void metrics_count(struct metrics *metrics, const cJSON *event);

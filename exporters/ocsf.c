@@ -88,7 +88,13 @@ static void add_control(cJSON *ocsf, const cJSON *event)
         cJSON_AddNumberToObject(ocsf, "disposition_id", row->disposition_id);
         ocsf_put(ocsf, "disposition", row->disposition);
     }
-    if (json_text(event, "policy")[0] || json_text(event, "policy_sha256")[0]) {
+    /* OCSF asks for the policy that decided. The sandbox's own is in `unmapped`. */
+    if (json_text(event, "host_policy")[0]) {
+        cJSON *policy = cJSON_AddObjectToObject(ocsf, "policy");
+
+        ocsf_put(policy, "name", json_text(event, "host_policy"));
+        ocsf_put(policy, "type", OCSF_HOST_POLICY);
+    } else if (json_text(event, "policy")[0] || json_text(event, "policy_sha256")[0]) {
         cJSON *policy = cJSON_AddObjectToObject(ocsf, "policy");
 
         ocsf_put(policy, "name", json_text(event, "policy"));
@@ -126,6 +132,7 @@ cJSON *ocsf_of(struct arena *arena, const struct parcel *parcel, const char *nat
     cJSON_AddNumberToObject(ocsf, "severity_id", severity_ids[parcel->severity]);
     cJSON_AddNumberToObject(ocsf, "time", (double)time_ms);
     ocsf_put(ocsf, "message", message_of(arena, event));
+    ocsf_put(ocsf, "status_detail", json_text(event, "detail"));
     if (json_number(event, "count") > 0)
         cJSON_AddNumberToObject(ocsf, "count", json_number(event, "count"));
     add_metadata(ocsf, parcel);

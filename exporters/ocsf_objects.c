@@ -34,8 +34,38 @@ static void add_file(cJSON *parent, const char *key, const char *path)
     cJSON_AddNumberToObject(file, "type_id", TYPE_UNKNOWN);
 }
 
-static void add_container(cJSON *process, const cJSON *from)
+static cJSON *add_item(cJSON *list)
 {
+    cJSON *item = memory_or_abort(cJSON_CreateObject());
+
+    cJSON_AddItemToArray(list, item);
+    return item;
+}
+
+static void add_tag(cJSON *tags, const char *name, const char *value)
+{
+    if (!value[0])
+        return;
+
+    cJSON *tag = add_item(tags);
+
+    ocsf_put(tag, "name", name);
+    ocsf_put(tag, "value", value);
+}
+
+/* OCSF has no attribute for a pod's name, so the tags are named as the kubelet's labels are. */
+static void add_pod(cJSON *container, const cJSON *event)
+{
+    cJSON *tags = cJSON_AddArrayToObject(container, "tags");
+
+    ocsf_put(container, "orchestrator", "Kubernetes");
+    add_tag(tags, "io.kubernetes.pod.name", json_text(event, "pod"));
+    add_tag(tags, "io.kubernetes.pod.namespace", json_text(event, "namespace"));
+}
+
+static void add_container(cJSON *process, const cJSON *event)
+{
+    const cJSON *from = json_member(event, "container");
     cJSON *container = cJSON_AddObjectToObject(process, "container");
 
     ocsf_put(container, "uid", json_text(from, "id"));
@@ -46,6 +76,8 @@ static void add_container(cJSON *process, const cJSON *from)
         ocsf_put(image, "name", json_text(from, "image"));
         ocsf_put(image, "uid", json_text(from, "image"));
     }
+    if (json_text(event, "pod")[0])
+        add_pod(container, event);
 }
 
 static cJSON *add_process(struct arena *arena, cJSON *parent, const cJSON *event, const char *exe)
@@ -68,8 +100,29 @@ static cJSON *add_process(struct arena *arena, cJSON *parent, const cJSON *event
         cJSON_AddNumberToObject(cJSON_AddObjectToObject(process, "parent_process"), "pid",
                                 json_number(event, "ppid"));
     if (json_member(event, "container"))
-        add_container(process, json_member(event, "container"));
+        add_container(process, event);
     return process;
+}
+
+static void add_agent(cJSON *device, const cJSON *heartbeat)
+{
+    cJSON *agent = add_item(cJSON_AddArrayToObject(device, "agent_list"));
+    cJSON *policies = cJSON_AddArrayToObject(agent, "policies");
+    const cJSON *from = NULL;
+
+    ocsf_put(agent, "name", "Picket");
+    ocsf_put(agent, "version", json_text(heartbeat, "version"));
+    ocsf_put(agent, "uid_alt", json_text(heartbeat, "config_sha256"));
+    cJSON_ArrayForEach(from, json_member(heartbeat, "host_policies"))
+    {
+        cJSON *policy = add_item(policies);
+
+        ocsf_put(policy, "name", json_text(from, "name"));
+        ocsf_put(policy, "uid", json_text(from, "sha256"));
+        ocsf_put(policy, "type", OCSF_HOST_POLICY);
+        cJSON_AddBoolToObject(policy, "is_applied",
+                              strcmp(json_text(from, "mode"), "enforce") == 0);
+    }
 }
 
 void ocsf_add_device(cJSON *ocsf, const cJSON *event)
@@ -78,6 +131,8 @@ void ocsf_add_device(cJSON *ocsf, const cJSON *event)
 
     ocsf_put(device, "hostname", or_unknown(json_text(event, "host")));
     cJSON_AddNumberToObject(device, "type_id", TYPE_UNKNOWN);
+    if (json_member(event, "heartbeat"))
+        add_agent(device, json_member(event, "heartbeat"));
 }
 
 void ocsf_add_actor(struct arena *arena, cJSON *ocsf, const cJSON *event)

@@ -4,6 +4,9 @@
 
 struct arena;
 
+/* As a policy's `type`. */
+#define OCSF_HOST_POLICY "Host policy"
+
 /* Leaves out an empty text. */
 void ocsf_put(cJSON *object, const char *key, const char *text);
 

@@ -17,8 +17,22 @@ static const struct severity {
 };
 
 /* What a collector would route or filter by. The body has everything. */
-static const char *const attribute_keys[] = { "kind", "op",      "verdict", "target",
-                                              "rule", "sandbox", "policy" };
+static const struct attribute {
+    const char *name, *key;
+} event_attributes[] = {
+    { "log.record.uid", "id" },
+    { "picket.kind", "kind" },
+    { "picket.op", "op" },
+    { "picket.verdict", "verdict" },
+    { "picket.target", "target" },
+    { "picket.rule", "rule" },
+    { "picket.sandbox", "sandbox" },
+    { "picket.policy", "policy" },
+    { "picket.host_policy", "host_policy" },
+    { "picket.engine", "engine" },
+    { "k8s.pod.name", "pod" },
+    { "k8s.namespace.name", "namespace" },
+};
 
 static int open_otlp(struct arena *arena, const struct destination_settings *settings, void **out,
                      struct error *err)
@@ -52,6 +66,22 @@ static char *decimal(struct arena *arena, uint64_t number)
     return arena_printf(arena, "%" PRIu64, number);
 }
 
+static void add_event_attributes(struct arena *arena, cJSON *attributes,
+                                 const struct parcel *parcel)
+{
+    const double bundle_version = json_number(parcel->event, "bundle_version");
+
+    for (size_t i = 0; i < COUNT_OF(event_attributes); i++)
+        add_attribute(attributes, event_attributes[i].name, "stringValue",
+                      json_text(parcel->event, event_attributes[i].key));
+    add_attribute(attributes, "picket.seq", "intValue", decimal(arena, parcel->seq));
+    if (bundle_version >= 1 && bundle_version < (double)INT64_MAX)
+        add_attribute(attributes, "picket.bundle_version", "intValue",
+                      decimal(arena, (uint64_t)bundle_version));
+    add_attribute(attributes, "picket.config_sha256", "stringValue",
+                  json_text(json_member(parcel->event, "heartbeat"), "config_sha256"));
+}
+
 static void add_record(struct arena *arena, cJSON *records, const struct parcel *parcel)
 {
     cJSON *record = add_item(records), *attributes = cJSON_AddArrayToObject(record, "attributes");
@@ -61,11 +91,7 @@ static void add_record(struct arena *arena, cJSON *records, const struct parcel 
     cJSON_AddNumberToObject(record, "severityNumber", severities[parcel->severity].number);
     cJSON_AddStringToObject(record, "severityText", severities[parcel->severity].text);
     cJSON_AddStringToObject(cJSON_AddObjectToObject(record, "body"), "stringValue", parcel->json);
-    add_attribute(attributes, "log.record.uid", "stringValue", json_text(parcel->event, "id"));
-    add_attribute(attributes, "picket.seq", "intValue", decimal(arena, parcel->seq));
-    for (size_t i = 0; i < COUNT_OF(attribute_keys); i++)
-        add_attribute(attributes, arena_printf(arena, "picket.%s", attribute_keys[i]),
-                      "stringValue", json_text(parcel->event, attribute_keys[i]));
+    add_event_attributes(arena, attributes, parcel);
 }
 
 /* Returns its list of records. */

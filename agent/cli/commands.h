@@ -24,6 +24,7 @@ int command_audit_verify(struct arena *arena, const struct options *options);
 int command_audit_report(struct arena *arena, const struct options *options);
 int command_audit_test(struct arena *arena, const struct options *options);
 int command_hook(struct arena *arena, const struct options *options);
+int command_status(struct arena *arena, const struct options *options);
 int command_doctor(struct arena *arena, const struct options *options);
 int command_policy_check(struct arena *arena, const struct options *options);
 int command_policy_explain(struct arena *arena, const struct options *options);

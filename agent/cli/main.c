@@ -52,6 +52,10 @@ static const struct command {
     { "hook", " setup [docker|podman|containerd]", OPTIONS_HOOK, 1, SIZE_MAX, STATUS_USAGE,
       command_hook, "Print how to cover the containers that others start",
       "The set-up makes a container engine call `picket hook run` or `picket hook runtime`." },
+    { "status", "", OPTIONS_STATUS, 0, 0, STATUS_USAGE, command_status,
+      "Show this host's engine, bundle, policies and sandboxes",
+      "Root sees every sandbox, and other users their own. Exits 0 if all is well, 1 if\n"
+      "something is failing, waiting or lagging, and 2 if no picketd answers." },
     { "doctor", "", OPTIONS_DOCTOR, 0, 0, STATUS_USAGE, command_doctor,
       "Say what this host can enforce, and how to get the rest",
       "Exits 0 if a sandbox can start, else 1." },

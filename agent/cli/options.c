@@ -88,7 +88,7 @@ static const struct option_row {
       "exit 123 if the command succeeds despite a denial" },
     { "--json", NULL,
       OPTIONS_DOCTOR | OPTIONS_VERIFY | OPTIONS_TEST | OPTIONS_PRESETS | OPTIONS_EXPECT |
-          OPTIONS_DIFF,
+          OPTIONS_DIFF | OPTIONS_STATUS,
       OPTION_FLAG, AT(json), "print one JSON object" },
     { "--json", NULL, OPTIONS_EVENTS, OPTION_FLAG, AT(json), "print one JSON object a line" },
     { "--follow", NULL, OPTIONS_EVENTS, OPTION_FLAG, AT(follow), "then wait for more" },
@@ -100,6 +100,9 @@ static const struct option_row {
       "only this sandbox: its name, or 4 or more digits of its id" },
     { "--container", "NAME", FILTERING, OPTION_LIST, AT(containers),
       "only this container, named in the same way" },
+    { "--pod", "NAME", FILTERING, OPTION_LIST, AT(pods), "only this Kubernetes pod" },
+    { "--namespace", "NAME", FILTERING, OPTION_LIST, AT(namespaces),
+      "only the pods of this namespace" },
     { "--kind", "KIND", FILTERING, OPTION_LIST, AT(kinds),
       "only file, exec, net, dns, privilege, lifecycle or loss" },
     { "--verdict", "VERDICT", FILTERING, OPTION_LIST, AT(verdicts),

@@ -27,13 +27,14 @@ enum options_scope {
     OPTIONS_EVAL = 1 << 16,
     OPTIONS_SCHEMA = 1 << 17,
     OPTIONS_RELOAD = 1 << 18,
+    OPTIONS_STATUS = 1 << 19,
 };
 
 /* A text that was not given is NULL. */
 struct options {
     const char *policy, *workspace, *name, *user, *events, *image, *unit, *cgroup;
     const char *since, *until, *output, *checkpoint, *key, *from;
-    struct policy_words sandboxes, containers, kinds, verdicts;
+    struct policy_words sandboxes, containers, pods, namespaces, kinds, verdicts;
     struct policy_words allow_read, allow_write, allow_net;
     enum policy_mode mode;
     enum policy_engine engine;

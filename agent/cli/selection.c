@@ -44,6 +44,17 @@ static int add_choices(struct arena *arena, const char *option, const struct pol
     return 0;
 }
 
+/* An event's line spells a pod as NAMESPACE/NAME, and that would match nothing. */
+static int check_pods(const struct event_words *pods, struct error *err)
+{
+    for (size_t i = 0; i < pods->count; i++)
+        if (strchr(pods->items[i], '/'))
+            return error_set(err, EINVAL,
+                             "--pod: '%.80s' has a slash; write --namespace NAMESPACE --pod NAME",
+                             pods->items[i]);
+    return 0;
+}
+
 static int add_span(const struct options *options, struct filter *filter, struct error *err)
 {
     const uint64_t now_ns = clock_ns(CLOCK_REALTIME);
@@ -68,6 +79,9 @@ int selection_parse(struct arena *arena, const struct options *options, struct f
     if (add_span(options, filter, err) < 0 ||
         split(arena, "--sandbox", &options->sandboxes, &filter->sandboxes, err) < 0 ||
         split(arena, "--container", &options->containers, &filter->containers, err) < 0 ||
+        split(arena, "--pod", &options->pods, &filter->pods, err) < 0 ||
+        split(arena, "--namespace", &options->namespaces, &filter->namespaces, err) < 0 ||
+        check_pods(&filter->pods, err) < 0 ||
         add_choices(arena, "--kind", &options->kinds, filter_add_kind, filter, err) < 0 ||
         add_choices(arena, "--verdict", &options->verdicts, filter_add_verdict, filter, err) < 0)
         return error_result(err);
@@ -100,6 +114,8 @@ const char *selection_describe(struct arena *arena, const struct options *option
     text = append(arena, text, "--until", options->until);
     text = append_all(arena, text, "--sandbox", &options->sandboxes);
     text = append_all(arena, text, "--container", &options->containers);
+    text = append_all(arena, text, "--pod", &options->pods);
+    text = append_all(arena, text, "--namespace", &options->namespaces);
     text = append_all(arena, text, "--kind", &options->kinds);
     return append_all(arena, text, "--verdict", &options->verdicts);
 }

@@ -7,7 +7,7 @@
 
 #include "agent/daemon/export_cursor.h"
 #include "agent/daemon/journal.h"
-#include "agent/daemon/run.h"
+#include "agent/daemon/status.h"
 #include "base/clock.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
@@ -72,8 +72,8 @@ static void add_standings(struct arena *arena, struct daemon *daemon, ExportOrde
 
     order->is_log_failing = health.problem != NULL;
     order->unlogged_count = health.unlogged_count;
-    for (const struct run *run = daemon->runs; run; run = run->next)
-        order->sandboxes += run->phase == RUN_RUNNING;
+    order->status = status_in_brief(arena, daemon);
+    order->sandboxes = order->status->sandbox_count;
     for (struct follower *other = daemon->followers; other; other = other->next) {
         if (!other->job->exporter)
             continue;

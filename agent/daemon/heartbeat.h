@@ -1,4 +1,4 @@
-/* agent/daemon/heartbeat.h: log what this host runs, at intervals. */
+/* agent/daemon/heartbeat.h: log what this host runs, at intervals and when it changes. */
 #pragma once
 #include "agent/daemon/daemon.h"
 

@@ -1,14 +1,12 @@
 /* agent/daemon/status.c: say what this host runs. */
 #include "agent/daemon/status.h"
 
-#include <sodium/crypto_hash_sha256.h>
-#include <sodium/utils.h>
+#include <sys/param.h>
 
 #include "agent/daemon/run.h"
+#include "agent/daemon/status_policies.h"
 #include "base/version.h"
 #include "sandbox/record.h"
-
-enum { HEX_SIZE = 2 * crypto_hash_sha256_BYTES + 1 };
 
 /* A probe that has failed is not tried again here, since this is asked every second. */
 static const char *engine_of(struct daemon *daemon)
@@ -45,64 +43,6 @@ static FeedStatus *describe_feed(struct arena *arena, struct daemon *daemon,
     return status;
 }
 
-static bool comes_from(const struct fleet_feed *feed, const NamedPolicy *policy)
-{
-    for (size_t i = 0; feed->part && i < feed->part->config->n_host_policies; i++)
-        if (feed->part->config->host_policies[i] == policy)
-            return true;
-    return false;
-}
-
-static const char *origin_of(const struct daemon *daemon, const NamedPolicy *policy)
-{
-    if (comes_from(&daemon->feeds[FLEET_BUNDLE], policy))
-        return "bundle";
-    return comes_from(&daemon->feeds[FLEET_CLUSTER], policy) ? "cluster" : "config";
-}
-
-static PolicyStatus *describe_policy(struct arena *arena, const NamedPolicy *policy,
-                                     const char *origin)
-{
-    PolicyStatus *status = RECORD_NEW(arena, PolicyStatus, policy_status);
-
-    status->name = policy->name;
-    status->sha256 = policy->sha256;
-    status->is_staged = policy->is_staged;
-    status->origin = (char *)origin;
-    return status;
-}
-
-static NamedPolicy *hash_alone(struct arena *arena, const NamedPolicy *policy)
-{
-    NamedPolicy *bare = RECORD_NEW(arena, NamedPolicy, named_policy);
-
-    bare->sha256 = policy->sha256;
-    return bare;
-}
-
-/* Paths and line numbers are left out, so that hosts which enforce the same agree. */
-static char *hash_config(struct arena *arena, const HostConfig *config)
-{
-    HostConfig bare = HOST_CONFIG__INIT;
-    uint8_t hash[crypto_hash_sha256_BYTES];
-
-    for (size_t i = 0; i < config->n_host_policies; i++)
-        ARENA_APPEND(arena, bare.host_policies, bare.n_host_policies,
-                     hash_alone(arena, config->host_policies[i]));
-    for (size_t i = 0; i < config->n_containers; i++) {
-        ContainerRule *rule = arena_copy(arena, config->containers[i], sizeof(*rule));
-
-        rule->origin = "";
-        rule->policy = hash_alone(arena, rule->policy);
-        ARENA_APPEND(arena, bare.containers, bare.n_containers, rule);
-    }
-
-    const ProtobufCBinaryData packed = record_pack(arena, &bare.base);
-
-    crypto_hash_sha256(hash, packed.data, packed.len);
-    return sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, hash, sizeof(hash));
-}
-
 static bool is_visible(const struct run *run, uint32_t viewer_uid)
 {
     return run->phase == RUN_RUNNING && run->state->regime &&
@@ -111,24 +51,15 @@ static bool is_visible(const struct run *run, uint32_t viewer_uid)
 
 static HostStatus *describe_host(struct arena *arena, struct daemon *daemon, uint32_t viewer_uid)
 {
-    const HostConfig *config = daemon->config;
     HostStatus *status = RECORD_NEW(arena, HostStatus, host_status);
 
     status->host = daemon->host;
     status->version = VERSION;
     status->engine = (char *)engine_of(daemon);
-    status->awaited = config->awaited;
+    status->awaited = daemon->config->awaited;
     status->bundle = describe_feed(arena, daemon, FLEET_BUNDLE);
     status->cluster = describe_feed(arena, daemon, FLEET_CLUSTER);
-    for (size_t i = 0; i < config->n_host_policies; i++)
-        ARENA_APPEND(arena, status->host_policies, status->n_host_policies,
-                     describe_policy(arena, config->host_policies[i],
-                                     origin_of(daemon, config->host_policies[i])));
-    for (size_t i = 0; i < config->n_containers; i++)
-        ARENA_APPEND(
-            arena, status->containers, status->n_containers,
-            describe_policy(arena, config->containers[i]->policy, config->containers[i]->origin));
-    status->config_sha256 = hash_config(arena, config);
+    status_policies_add(arena, daemon, status);
     for (const struct run *run = daemon->runs; run; run = run->next)
         if (is_visible(run, viewer_uid)) {
             status->sandbox_count++;
@@ -137,9 +68,31 @@ static HostStatus *describe_host(struct arena *arena, struct daemon *daemon, uin
     return status;
 }
 
-HostStatus *status_of_host(struct arena *arena, struct daemon *daemon)
+static void cut_feed(struct arena *arena, FeedStatus *feed)
 {
-    return describe_host(arena, daemon, 0);
+    if (!feed)
+        return;
+    feed->source = arena_strndup(arena, feed->source, STATUS_BRIEF_TEXT_BYTES);
+    feed->problem = arena_strndup(arena, feed->problem, STATUS_BRIEF_TEXT_BYTES);
+}
+
+static void cut_names(struct arena *arena, PolicyStatus **policies, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        policies[i]->name = arena_strndup(arena, policies[i]->name, STATUS_BRIEF_NAME_BYTES);
+}
+
+HostStatus *status_in_brief(struct arena *arena, struct daemon *daemon)
+{
+    HostStatus *status = describe_host(arena, daemon, 0);
+
+    status->awaited = arena_strndup(arena, status->awaited, STATUS_BRIEF_TEXT_BYTES);
+    status->n_container_policies = MIN(status->n_container_policies, STATUS_BRIEF_POLICIES);
+    cut_names(arena, status->host_policies, status->n_host_policies);
+    cut_names(arena, status->container_policies, status->n_container_policies);
+    cut_feed(arena, status->bundle);
+    cut_feed(arena, status->cluster);
+    return status;
 }
 
 static SandboxStatus *describe_sandbox(struct arena *arena, const struct run *run)

@@ -2,9 +2,12 @@
 #pragma once
 #include "agent/daemon/client.h"
 
-/* With the sandboxes counted, and not listed. It points into the daemon's state, and so lasts only
+enum { STATUS_BRIEF_POLICIES = 16, STATUS_BRIEF_NAME_BYTES = 64, STATUS_BRIEF_TEXT_BYTES = 400 };
+
+/* Of bounded size: every user's sandboxes are counted and none listed, only the first policies for
+ * containers are listed, and texts are cut. It points into the daemon's state, and so lasts only
  * until that changes. */
-HostStatus *status_of_host(struct arena *arena, struct daemon *daemon);
+HostStatus *status_in_brief(struct arena *arena, struct daemon *daemon);
 
 /* Each dismisses the client. Only root is told of other users' sandboxes. */
 void status_serve(struct client *client);

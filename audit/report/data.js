@@ -1,5 +1,5 @@
 // audit/report/data.js: what report_page.c wrote. The page's scripts are joined into one module.
-/* exported SERIES, report, isWhole, isDenial, sum, totalsOf, selectEvents */
+/* exported SERIES, report, isWhole, isDenial, podOf, sum, totalsOf, selectEvents */
 
 /**
  * @typedef {object} AuditEvent The fields of docs/events.md, and:
@@ -43,6 +43,8 @@ const isWhole = report.events.length === report.records;
 
 const isDenial = (event) => event.series === "denied" || event.series === "would_deny";
 
+const podOf = (event) => (event.namespace ? `${event.namespace}/${event.pod}` : event.pod);
+
 const sum = (counted) => counted.reduce((total, item) => total + item.count, 0);
 
 /** @returns {number[]} in the order of SERIES */
@@ -56,7 +58,7 @@ function wordsOf(event) {
   event.words = event.words || [
     event.op, event.target, event.to, event.name, event.rule, event.reason, event.exe, event.pid,
     (event.argv || []).join(" "), event.sandbox, event.sandbox_name, event.detail, container.id,
-    container.name, container.image,
+    container.name, container.image, event.pod && podOf(event), event.host_policy,
   ].join("\n").toLowerCase();
   return event.words;
 }

@@ -1,5 +1,6 @@
 // audit/report/events.js: say what an event was, and list events.
-/* global SERIES, byId, make, figure, counted, when, literal, badge, joined, paged */
+/* global SERIES, isDenial, podOf, byId, make, figure, counted, when, literal, badge, joined,
+   paged */
 /* exported commandLine, verdictOf, subjectOf, causeOf, drawEvents */
 
 const EVENTS_A_PAGE = 50;
@@ -32,6 +33,8 @@ function subjectOf(event, count = event.count) {
 function causeOf(event) {
   return [
     event.target && event.argv && ["as ", literal(commandLine(event.argv))],
+    event.host_policy &&
+      [isDenial(event) && "because of the ", "host policy ", literal(event.host_policy)],
     event.rule && ["rule ", literal(event.rule)],
     event.reason,
   ];
@@ -43,6 +46,8 @@ function drawRow(event) {
     event.exe && event.exe !== event.target && ["by ", literal(event.exe)],
     event.pid && `pid ${event.pid}`,
     event.container && ["container ", literal(event.container.name || event.container.id)],
+    event.pod && ["pod ", literal(podOf(event))],
+    event.bundle_version && `bundle version ${event.bundle_version}`,
     event.weaker && `weaker: ${event.weaker.join(", ")}`,
     ...(event.warnings || []).map(literal),
     event.inferred && "inferred",

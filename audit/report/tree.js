@@ -1,6 +1,6 @@
 // audit/report/tree.js: draw each sandbox's processes, with what they did.
 /* global isWhole, isDenial, sum, byId, make, figure, counted, when, shorten, literal, badge,
-   joined, paged, commandLine, verdictOf, subjectOf, causeOf */
+   joined, paged, podOf, commandLine, verdictOf, subjectOf, causeOf */
 /* exported drawTree */
 
 const SANDBOXES_A_PAGE = 20;
@@ -27,8 +27,8 @@ function drawActions(events) {
   const alike = new Map();
 
   for (const event of events) {
-    const { series, op, target, to, rule, reason, argv, verdict } = event;
-    const key = JSON.stringify([series, op, target, to, rule, reason, argv, verdict]);
+    const { series, op, target, to, rule, reason, argv, verdict, host_policy: host } = event;
+    const key = JSON.stringify([series, op, target, to, rule, reason, argv, verdict, host]);
 
     alike.set(key, { event, count: event.count + (alike.get(key) || { count: 0 }).count });
   }
@@ -121,6 +121,7 @@ function describeSandbox({ id, start, end, events }) {
     start ? `started ${when(start.ms)}` : "no start on this page",
     container && ["container ", literal(container.name || container.id)],
     container && container.image && ["image ", literal(container.image)],
+    events[0].pod && ["pod ", literal(podOf(events[0]))],
     policy && ["policy ", literal(policy)],
     engine && `engine ${engine}`,
     start && start.workspace && ["in ", literal(start.workspace)],

@@ -59,7 +59,8 @@ def test_filters(own, own_installation, log):
     web = {"id": "c0ffee" + "0" * 58, "name": "web"}
     lines = [log.add(at=0, target='/db,"kind":"net"'),
              log.add(at=60.5, kind="net", op="connect", sandbox="bbbb00000002", sandbox_name="db"),
-             log.add(at=3600, kind="exec", op="exec", verdict="allowed", container=web),
+             log.add(at=3600, kind="exec", op="exec", verdict="allowed", container=web,
+                     pod="web-0", namespace="shop"),
              log.add(at=86400, sandbox="db0000000003", verdict="would_deny")]
     if own.place.user.uid != 0:
         own_installation.start()
@@ -68,6 +69,7 @@ def test_filters(own, own_installation, log):
         "--verdict allowed,would_deny": [2, 3], "--verdict denied --kind file": [0],
         "--sandbox db": [1], "--sandbox aaaa": [0, 2], "--sandbox db0000000003,bbbb": [1, 3],
         "--container web": [2], "--container c0ffee": [2], "--container db": [],
+        "--pod web-0": [2], "--pod web-": [], "--namespace db,shop": [2], "--namespace web-0": [],
         "--since 2025-03-01T10:31:00+01:00": [1, 2, 3], "--until 2025-03-01T09:31:00Z": [0, 1],
         "--until 2025-03-01T09:31:00.4Z": [0], "--since 2025-03-01T05:00": [2, 3],
         "--until 2025-03-01": [0, 1, 2], "--since 2025-03-02": [3], "--since 1h": [],
@@ -83,7 +85,7 @@ def test_a_mistaken_filter_says_what_would_do(own):
         "--kind files": "use file, exec, net, dns, privilege, lifecycle or loss",
         "--verdict denied,deny": "'deny' is not a verdict; use denied, would_deny or allowed",
         "--sandbox a,": "comma", "--since yesterweek": "--since: 'yesterweek' is not a time",
-        "--since 1h --until 2h": "later than",
+        "--since 1h --until 2h": "later than", "--pod a/b": "--namespace NAMESPACE --pod NAME",
     }.items():
         done = events(own, *options.split())
         assert (done.returncode, done.stdout) == (2, "") and words in done.stderr

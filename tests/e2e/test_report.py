@@ -140,6 +140,21 @@ def test_a_real_run_with_hostile_names(own, own_installation, log, browser):
 
 
 @pytest.mark.host_only
+def test_the_page_names_pods_host_policies_and_bundles(own, log, browser):
+    log.add(pod="web-0", namespace="shop", host_policy="<b>corp")
+    log.note("lifecycle", "heartbeat", sandbox=None, bundle_version=7, detail="2 lagging",
+             heartbeat={"lagging_count": 2})
+    show(browser, own)
+    assert browser.texts(f"{ROWS} .facts") == [
+        "because of the host policy <b>corp · rule default · pod shop/web-0 · record 1",
+        "bundle version 7 · 2 lagging · record 2"]
+    assert "pod shop/web-0" in browser.text("#tree .about")
+    for text in ("shop/web", "corp"):
+        browser.fill("text", text)
+        assert browser.texts(TARGETS) == ["/f1"]
+
+
+@pytest.mark.host_only
 def test_the_page_may_load_nothing_and_parse_no_markup(own, browser):
     show(browser, own)
     assert browser.text("#empty") == "There are no events in the log yet."

@@ -4,6 +4,7 @@
 #include <event2/http.h>
 #include <event2/listener.h>
 
+#include "agent/daemon/exporter/host_figures.h"
 #include "agent/daemon/exporter/roles.h"
 #include "base/scope.h"
 #include "exporters/metrics.h"
@@ -14,7 +15,7 @@ struct scribe {
     struct channel *channel;
     struct event_base *loop;
     struct metrics metrics;
-    struct arena order_arena; /* `metrics.exporters` is in it */
+    struct arena order_arena; /* `metrics.exporters` and `metrics.host` are in it */
     struct error *err;
 };
 
@@ -55,6 +56,7 @@ static void take_standings(struct scribe *scribe, const ExportOrder *order, uint
     }
     scribe->metrics.exporters = exporters;
     scribe->metrics.exporter_count = order->n_standings;
+    scribe->metrics.host = host_figures_of(&scribe->order_arena, order->status);
     scribe->metrics.sandboxes = order->sandboxes;
     scribe->metrics.is_log_failing = order->is_log_failing;
     scribe->metrics.unlogged_count = order->unlogged_count;
@@ -78,6 +80,7 @@ static int obey_order(struct scribe *scribe)
 
     arena_release(&scribe->order_arena);
     scribe->metrics.exporter_count = 0;
+    scribe->metrics.host = NULL;
     if (role_take_order(scribe->channel, &scribe->order_arena, &feed, &order, scribe->err) < 0)
         return error_result(scribe->err);
     for (int more = 1; more;) {

@@ -33,6 +33,9 @@ static struct line {
       { .target = "/\xff", .to = "/\xc2" },
       HEAD "\"target\":\"/\\\\xff\",\"target_hex\":\"2fff\",\"to\":\"/\\\\xc2\","
            "\"to_hex\":\"2fc2\",\"count\":0}" },
+    { "a heartbeat's object",
+      { .bundle_version = 7, .heartbeat = "{\"a\":[null,\"\x7f\"]}" },
+      HEAD "\"count\":0,\"bundle_version\":7,\"heartbeat\":{\"a\":[null,\"\\u007f\"]}}" },
     { "a whole denial",
       { .seq = 9007199254740991,
         .time_ns = 1700000000123456789,
@@ -63,6 +66,8 @@ static struct input {
     { "inexact count", HEAD "\"count\":9007199254740993}", -EBADMSG },
     { "pid too large", HEAD "\"pid\":4294967296}", -EBADMSG },
     { "number in argv", HEAD "\"argv\":[1]}", -EBADMSG },
+    { "text for a heartbeat", HEAD "\"heartbeat\":\"{}\"}", -EBADMSG },
+    { "a heartbeat that is not UTF-8", HEAD "\"heartbeat\":{\"a\":\"\xff\"}}", -EBADMSG },
     { "NUL in hex", HEAD "\"target\":\"\",\"target_hex\":\"2f00\"}", -EBADMSG },
     { "local time", "{\"v\":1,\"kind\":\"net\",\"time\":\"2024-01-01T00:00:00+01\"}", -EBADMSG },
 };

@@ -10,7 +10,8 @@
 static const char whole[] =
     "{\"v\":1,\"seq\":900719925474099,\"time\":\"2025-03-01T09:30:00.123456Z\",\"kind\":\"exec\","
     "\"op\":\"exec\",\"verdict\":\"allowed\",\"target\":\"/a\",\"count\":3,\"inferred\":true,"
-    "\"owner\":4294967295,\"container\":{\"id\":\"c\",\"name\":\"n\",\"image\":\"i\"},\"pid\":4,"
+    "\"owner\":4294967295,\"container\":{\"id\":\"c\",\"name\":\"n\",\"image\":\"i\"},"
+    "\"pod\":\"p\",\"bundle_version\":7,\"pid\":4,"
     "\"argv\":[\"a\",\"\"],\"hash\":\"00\"}";
 
 static void assert_agrees(const char *line)

@@ -54,6 +54,23 @@ static const struct row {
     { "a checkpoint",
       LINE("\"kind\":\"lifecycle\",\"op\":\"checkpoint\",\"checkpoint\":{\"through\":6}"), 99,
       "unmapped.checkpoint.through=6" },
+    { "a heartbeat",
+      LINE("\"kind\":\"lifecycle\",\"op\":\"heartbeat\",\"heartbeat\":{\"version\":\"1.2\","
+           "\"config_sha256\":\"cd\",\"host_policies\":[{\"name\":\"n\",\"sha256\":\"ab\","
+           "\"mode\":\"audit\"}]}"),
+      99,
+      "severity_id=1 device.agent_list.0.version=\"1.2\" device.agent_list.0.uid_alt=\"cd\" "
+      "device.agent_list.0.policies.0.uid=\"ab\" device.agent_list.0.policies.0.is_applied=false" },
+    { "a refused bundle",
+      LINE("\"kind\":\"lifecycle\",\"op\":\"bundle-refused\",\"detail\":\"older\""), 99,
+      "severity_id=3 status_detail=\"older\"" },
+    { "a pod, denied by the host policy",
+      LINE("\"kind\":\"file\",\"op\":\"read\",\"host_policy\":\"corp\",\"pod\":\"web-0\","
+           "\"namespace\":\"shop\",\"container\":{\"id\":\"c1\"}" WHO),
+      100102,
+      "policy.name=\"corp\" policy.type actor.process.container.orchestrator=\"Kubernetes\" "
+      "actor.process.container.tags.0.value=\"web-0\" "
+      "actor.process.container.tags.1.value=\"shop\"" },
     { "a loss", LINE("\"kind\":\"loss\",\"verdict\":\"allowed\",\"count\":9"), 99,
       "activity_name=\"loss\" severity_id=3" },
     { "a kind to come", BARE("tool", "call"), 99, "" },
@@ -64,7 +81,8 @@ static const cJSON *follow(struct arena *arena, const cJSON *value, const char *
     char *rest = arena_strdup(arena, path);
 
     for (const char *key; (key = strsep(&rest, "."));)
-        value = json_member(value, key);
+        value = cJSON_IsArray(value) ? cJSON_GetArrayItem(value, key[0] - '0')
+                                     : json_member(value, key);
     return value;
 }
 

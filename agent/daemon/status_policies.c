@@ -1,0 +1,109 @@
+/* agent/daemon/status_policies.c: the policies in force, as a status lists them. */
+#include "agent/daemon/status_policies.h"
+
+#include <search.h>
+#include <sodium/crypto_hash_sha256.h>
+#include <sodium/utils.h>
+#include <string.h>
+
+#include "agent/daemon/status.h"
+#include "sandbox/record.h"
+
+enum { HEX_SIZE = 2 * crypto_hash_sha256_BYTES + 1 };
+
+struct listing {
+    struct arena *arena;
+    void *tree;
+    PolicyStatus **policies;
+    size_t count;
+};
+
+/* By no more of the name than a brief status keeps, or two series of a metric could be the same. */
+static int compare(const void *left, const void *right)
+{
+    const PolicyStatus *a = left, *b = right;
+
+    return strcmp(a->sha256, b->sha256)
+               ?: strcmp(a->from, b->from) ?: strncmp(a->name, b->name, STATUS_BRIEF_NAME_BYTES);
+}
+
+static void list(struct listing *listing, const NamedPolicy *policy, const char *from)
+{
+    PolicyStatus *status = RECORD_NEW(listing->arena, PolicyStatus, policy_status);
+
+    status->name = policy->name;
+    status->sha256 = policy->sha256;
+    status->is_staged = policy->is_staged;
+    status->from = (char *)from;
+
+    PolicyStatus *const *first = memory_or_abort(tsearch(status, &listing->tree, compare));
+
+    if ((*first)->entry_count++ == 0)
+        ARENA_APPEND(listing->arena, listing->policies, listing->count, status);
+}
+
+static void list_part(struct listing *hosts, struct listing *containers, const HostConfig *part,
+                      const char *from)
+{
+    for (size_t i = 0; i < part->n_host_policies; i++)
+        list(hosts, part->host_policies[i], from);
+    for (size_t i = 0; i < part->n_containers; i++)
+        list(containers, part->containers[i]->policy, from);
+}
+
+static NamedPolicy *hash_alone(struct arena *arena, const NamedPolicy *policy)
+{
+    NamedPolicy *bare = RECORD_NEW(arena, NamedPolicy, named_policy);
+
+    bare->sha256 = policy->sha256;
+    return bare;
+}
+
+/* Paths and line numbers are left out, so that hosts which enforce the same agree. */
+static char *hash_config(struct arena *arena, const HostConfig *config)
+{
+    HostConfig bare = HOST_CONFIG__INIT;
+    uint8_t hash[crypto_hash_sha256_BYTES];
+
+    for (size_t i = 0; i < config->n_host_policies; i++)
+        ARENA_APPEND(arena, bare.host_policies, bare.n_host_policies,
+                     hash_alone(arena, config->host_policies[i]));
+    for (size_t i = 0; i < config->n_containers; i++) {
+        ContainerRule *rule = arena_copy(arena, config->containers[i], sizeof(*rule));
+
+        rule->origin = "";
+        rule->policy = hash_alone(arena, rule->policy);
+        ARENA_APPEND(arena, bare.containers, bare.n_containers, rule);
+    }
+
+    const ProtobufCBinaryData packed = record_pack(arena, &bare.base);
+
+    crypto_hash_sha256(hash, packed.data, packed.len);
+    return sodium_bin2hex(arena_alloc(arena, HEX_SIZE), HEX_SIZE, hash, sizeof(hash));
+}
+
+static void leave_in_arena(void *policy)
+{
+    (void)policy;
+}
+
+void status_policies_add(struct arena *arena, const struct daemon *daemon, HostStatus *status)
+{
+    static const char *const names[FLEET_SOURCES] = {
+        [FLEET_CLUSTER] = "cluster", [FLEET_BUNDLE] = "bundle"
+    };
+    struct listing hosts = { .arena = arena }, containers = { .arena = arena };
+
+    for (enum fleet_source source = 0; source < FLEET_SOURCES; source++)
+        if (daemon->feeds[source].part && fleet_is_configured(daemon->local, source))
+            list_part(&hosts, &containers, daemon->feeds[source].part->config, names[source]);
+    list_part(&hosts, &containers, daemon->local, "config");
+    tdestroy(hosts.tree, leave_in_arena);
+    tdestroy(containers.tree, leave_in_arena);
+    status->host_policies = hosts.policies;
+    status->n_host_policies = hosts.count;
+    status->container_policies = containers.policies;
+    status->n_container_policies = containers.count;
+    status->container_policy_count = (uint32_t)containers.count;
+    status->config_sha256 = hash_config(arena, daemon->config);
+}
