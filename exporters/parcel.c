@@ -93,7 +93,7 @@ static enum parcel_severity severity_of(const cJSON *event)
     const char *verdict = json_text(event, "verdict"), *op = json_text(event, "op");
 
     if (strcmp(verdict, "denied") == 0 || strcmp(json_text(event, "kind"), "loss") == 0 ||
-        strstr(op, "refuse") || strstr(op, "drop"))
+        strstr(op, "refuse") || strstr(op, "drop") || strcmp(op, "uncovered") == 0)
         return PARCEL_WARNING;
     return strcmp(verdict, "would_deny") == 0 ? PARCEL_NOTICE : PARCEL_INFO;
 }

@@ -58,11 +58,15 @@ static int ask(struct arena *arena, const HostStatus **out, struct error *err)
     return 0;
 }
 
+static bool is_feed_well(const FeedStatus *feed)
+{
+    return !feed || (feed->applied_ns > 0 && !feed->problem[0]);
+}
+
 static bool is_well(const HostStatus *status)
 {
     return status->engine[0] && !status->awaited[0] && status->lagging_count == 0 &&
-           !(status->bundle && status->bundle->problem[0]) &&
-           !(status->cluster && status->cluster->problem[0]);
+           is_feed_well(status->bundle) && is_feed_well(status->cluster);
 }
 
 static void print_json(const HostStatus *status, const char *failure)

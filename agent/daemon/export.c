@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/daemon/follower.h"
+#include "agent/daemon/journal.h"
 #include "base/clock.h"
 #include "base/scope.h"
 
@@ -60,7 +61,7 @@ void export_tick(struct daemon *daemon)
 bool export_has_work(const struct daemon *daemon)
 {
     for (const struct follower *follower = daemon->followers; follower; follower = follower->next)
-        if (follower_has_work(follower))
+        if (follower->cursor.next_seq < journal_quiet_from(daemon) && follower_has_work(follower))
             return true;
     return false;
 }

@@ -8,7 +8,8 @@ void export_configure(struct daemon *daemon);
 
 void export_tick(struct daemon *daemon);
 
-/* Whether events wait for a destination that is not known to be failing. */
+/* Whether events wait for a destination that is not known to be failing. While the log is open,
+ * heartbeats do not count: with a slow destination they would keep an idle picketd for ever. */
 bool export_has_work(const struct daemon *daemon);
 
 /* For after the log is closed. Gives what waits a moment to be sent, and then ends them all. */

@@ -1,5 +1,6 @@
 /* agent/daemon/journal.c: the supervisor's side of the audit log. */
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "agent/daemon/journal_state.h"
@@ -75,6 +76,7 @@ static int write_losses(struct daemon *daemon, struct error *err)
             return error_result(err);
         stamp(daemon, &loss, journal->writer.next_seq);
         unlogged_place(journal->unlogged, loss.seq);
+        journal->quiet_from_seq = UINT64_MAX;
 
         const int result = writer_append(&journal->writer, make_line(&arena, journal, loss), err);
 
@@ -107,6 +109,8 @@ static char *write_event(struct arena *arena, struct daemon *daemon, struct audi
         return NULL;
     }
     journal_note_policy(journal, event->policy_sha256);
+    journal->quiet_from_seq =
+        event->heartbeat ? MIN(journal->quiet_from_seq, event->seq) : UINT64_MAX;
     return line;
 }
 
@@ -131,6 +135,11 @@ struct journal_health journal_health(const struct daemon *daemon)
         return (struct journal_health){ .problem = "the log is closed" };
     return (struct journal_health){ .problem = journal->is_failing ? journal->failure.text : NULL,
                                     .unlogged_count = unlogged_total(journal->unlogged) };
+}
+
+uint64_t journal_quiet_from(const struct daemon *daemon)
+{
+    return daemon->journal ? daemon->journal->quiet_from_seq : UINT64_MAX;
 }
 
 static void take_budget(struct daemon *daemon)
@@ -182,6 +191,7 @@ int journal_open(struct daemon *daemon, struct error *err)
     struct journal *journal = ARENA_NEW(&daemon->arena, struct journal);
 
     journal->writer = (struct writer){ .directory = daemon->layout.audit_dir, .fd = -1 };
+    journal->quiet_from_seq = UINT64_MAX;
     daemon->journal = journal;
     daemon->ledger = ledger_open(daemon->run_dir_fd);
     journal->unlogged = unlogged_open(daemon->run_dir_fd, daemon->ledger);

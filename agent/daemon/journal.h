@@ -23,6 +23,9 @@ struct journal_health {
 
 struct journal_health journal_health(const struct daemon *daemon);
 
+/* The `seq` from which the log has nothing but heartbeats and checkpoints, or UINT64_MAX. */
+uint64_t journal_quiet_from(const struct daemon *daemon);
+
 void journal_close(struct daemon *daemon);
 
 /* Keeps the bytes that a policy's hash is of beside the log, unless they are there. */

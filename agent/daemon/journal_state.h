@@ -15,7 +15,8 @@ struct journal {
     struct flusher flusher;
     struct unlogged *unlogged;
     bool is_failing;
-    struct error failure; /* the latest */
+    struct error failure;    /* the latest */
+    uint64_t quiet_from_seq; /* see journal_quiet_from() */
 
     struct key key;
     bool has_key, has_anchor;

@@ -71,6 +71,7 @@ static const struct row {
       "policy.name=\"corp\" policy.type actor.process.container.orchestrator=\"Kubernetes\" "
       "actor.process.container.tags.0.value=\"web-0\" "
       "actor.process.container.tags.1.value=\"shop\"" },
+    { "an uncovered pod", BARE("lifecycle", "uncovered"), 99, "severity_id=3" },
     { "a loss", LINE("\"kind\":\"loss\",\"verdict\":\"allowed\",\"count\":9"), 99,
       "activity_name=\"loss\" severity_id=3" },
     { "a kind to come", BARE("tool", "call"), 99, "" },
