@@ -1,4 +1,4 @@
-/* config/secrets.c: read the files that an exporter names, and keep secrets out of messages. */
+/* config/secrets.c: read the files that a key names, and keep secrets out of messages. */
 #include "config/secrets.h"
 
 #include <ctype.h>
@@ -35,13 +35,14 @@ static bool is_printable(const char *text)
     return *text == '\0';
 }
 
-static int take_token(Exporter *exporter, char *text, struct error *err)
+static int take_token(char **out, char *text, struct error *err)
 {
-    exporter->token = trim(text);
-    if (!exporter->token[0] || !is_printable(exporter->token) || strchr(exporter->token, ' '))
+    text = trim(text);
+    if (!text[0] || !is_printable(text) || strchr(text, ' '))
         return error_set(err, EINVAL,
                          "the file must hold the token alone, on one line, with no 'Bearer' or "
                          "'Splunk' before it");
+    *out = text;
     return 0;
 }
 
@@ -80,7 +81,8 @@ static void warn_if_exposed(const struct schema_field *field, const char *path)
     struct stat st;
 
     if (field->slot == SECRET_AUTHORITIES || field->slot == SECRET_CERTIFICATE ||
-        stat(path, &st) < 0 || !(st.st_mode & (S_IRGRP | S_IROTH)))
+        field->slot == SECRET_PUBLIC_KEY || stat(path, &st) < 0 ||
+        !(st.st_mode & (S_IRGRP | S_IROTH)))
         return;
 
     const char *shown = text_for_terminal(field->arena, path);
@@ -94,7 +96,7 @@ static void warn_if_exposed(const struct schema_field *field, const char *path)
     ARENA_APPEND(field->arena, exports->warnings, exports->n_warnings, warning);
 }
 
-static int read_file(const struct schema_field *field, const char *path, Exporter *exporter,
+static int read_file(const struct schema_field *field, const char *path, char **out,
                      struct error *err)
 {
     char *text = NULL;
@@ -115,30 +117,70 @@ static int read_file(const struct schema_field *field, const char *path, Exporte
     warn_if_exposed(field, path);
     switch ((enum secret)field->slot) {
     case SECRET_TOKEN:
-        return take_token(exporter, text, err);
-    case SECRET_HEADERS:
-        return take_headers(field->arena, exporter, text, err);
+        return take_token(out, text, err);
     case SECRET_AUTHORITIES:
-        return take_pem(&exporter->authorities, text, "CERTIFICATE-----", err);
     case SECRET_CERTIFICATE:
-        return take_pem(&exporter->certificate, text, "CERTIFICATE-----", err);
+        return take_pem(out, text, "CERTIFICATE-----", err);
+    case SECRET_KEY:
+        return take_pem(out, text, "PRIVATE KEY-----", err);
     default:
-        return take_pem(&exporter->key, text, "PRIVATE KEY-----", err);
+        *out = text;
+        return 0;
     }
 }
 
-int secrets_read(const struct schema_field *field, Exporter *exporter, struct error *err)
+static int blame(const struct schema_field *field, struct error *err)
+{
+    error_prefix(err, "%s", field->name);
+    return origin_blame(&field->value->origin, err);
+}
+
+int secrets_read_text(const struct schema_field *field, char **out, struct error *err)
 {
     const struct config_draft *draft = field->context;
 
     if (schema_expect_text(field, err) < 0)
         return error_result(err);
-    if (!draft->layout ||
-        read_file(field, path_join(field->arena, draft->directory, field->value->text), exporter,
-                  err) == 0)
-        return 0;
-    error_prefix(err, "%s", field->name);
-    return origin_blame(&field->value->origin, err);
+    if (draft->layout &&
+        read_file(field, path_join(field->arena, draft->directory, field->value->text), out, err) <
+            0)
+        return blame(field, err);
+    return 0;
+}
+
+int secrets_read(const struct schema_field *field, Exporter *exporter, struct error *err)
+{
+    char *headers = NULL;
+    char **const places[] = { [SECRET_TOKEN] = &exporter->token,
+                              [SECRET_HEADERS] = &headers,
+                              [SECRET_AUTHORITIES] = &exporter->authorities,
+                              [SECRET_CERTIFICATE] = &exporter->certificate,
+                              [SECRET_KEY] = &exporter->key };
+
+    if (secrets_read_text(field, places[field->slot], err) < 0)
+        return error_result(err);
+    return headers && take_headers(field->arena, exporter, headers, err) < 0 ? blame(field, err)
+                                                                             : 0;
+}
+
+int secrets_check_keys(const struct document_node *map, const struct schema_key *keys,
+                       struct error *err)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        const struct document_entry *pair = &map->entries[i];
+        const struct schema_key *known = keys;
+
+        if (strpbrk(pair->key->text, ":= "))
+            return origin_fail(&pair->key->origin, err,
+                               "write 'key: value', with a space after the colon, and put a URL in "
+                               "quotes");
+        while (known->name && strcmp(known->name, pair->key->text) != 0)
+            known++;
+        if (!known->name && pair->value->kind == DOCUMENT_NULL)
+            return origin_fail(&pair->key->origin, err,
+                               "this is no key, and has no value; a URL with a comma needs quotes");
+    }
+    return 0;
 }
 
 void secrets_hide_urls(struct arena *arena, const char *file_text, struct error *err)

@@ -1,7 +1,14 @@
-/* agent/bundle/main.c: `picket bundle`, and the process that fetches bundles. */
+/* agent/bundle/main.c: `picket bundle`, and the processes that fetch and examine for picketd. */
+#include <sodium/core.h>
 #include <stdlib.h>
+#include <string.h>
 
-int main(void)
+#include "agent/bundle/command.h"
+#include "agent/bundle/errand.h"
+
+int main(int argc, char **argv)
 {
-    return EXIT_FAILURE;
+    if (argc < 1 || sodium_init() < 0)
+        return EXIT_FAILURE;
+    return strcmp(argv[0], "--bundle") == 0 ? command_run(argc - 1, argv + 1) : errand_run();
 }
