@@ -52,7 +52,7 @@ RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 all: $(BUILD)/picket $(BUILD)/picketd ## Build picket and picketd (the default)
 
 # Only `audit verify` needs libsodium, and loading it as a shared library would delay every start.
-$(BUILD)/picket: $(call objects,agent/cli agent/cli/learn audit $(POLICY) protocol sandbox base)
+$(BUILD)/picket: $(call objects,agent/cli agent/cli/learn audit config $(POLICY) protocol sandbox base)
 	$(call step,LINK) $(LINK) -pie -o $@ $^ $(COMMON_LIBS) -l:libsodium.a
 
 # Without the policy loader and libyaml: root never parses a policy.
@@ -65,7 +65,7 @@ $(BUILD)/picket-init: $(filter-out %/base/text.o,$(call objects,agent/init proto
 	$(call step,LINK) $(LINK) -static -s -o $@ $^ -lprotobuf-c
 
 # These are programs of their own, so that what parses hostile bytes is no part of root's.
-$(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o \
+$(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/config/hosts.o \
 		$(addprefix $(BUILD)/obj/engine/,plan.o points.o view.o) \
 		$(addprefix $(BUILD)/obj/audit/,mask.o shapes.o) \
 		$(call objects,agent/daemon/compiler $(POLICY) protocol sandbox base)

@@ -180,7 +180,7 @@ static __always_inline int check_socket(const struct sandbox_entry *box, const s
     const __u32 rights = judge_socket_file(box->table, &file, text, &attempt.rule);
     const bool is_allowed = rights & TABLE_BIT(TABLE_NET);
     const bool is_spared = !is_allowed && (file.dentry ? rights & TABLE_SPARED(TABLE_BIT(TABLE_NET))
-                                                       : box->flags & SANDBOX_SPARES);
+                                                       : box->flags & SANDBOX_SPARES_ABSTRACT);
 
     if (is_allowed && !(box->flags & SANDBOX_AUDIT_NET))
         return LSM_ALLOW;

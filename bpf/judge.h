@@ -163,9 +163,9 @@ static __always_inline int judge_pathless(const struct sandbox_entry *box,
 
     struct attempt attempt = attempt_of(question->op, CAUSE_MEMFD);
 
-    if ((box->flags & SANDBOX_SPARES) && judge_is_part_of_exec(question))
+    if ((box->flags & SANDBOX_SPARES_MEMFD) && judge_is_part_of_exec(question))
         return JUDGE_ALLOWED;
-    attempt.traits = box->flags & SANDBOX_SPARES ? ATTEMPT_SPARED : 0;
+    attempt.traits = box->flags & SANDBOX_SPARES_MEMFD ? ATTEMPT_SPARED : 0;
     text_clear(&scratch->target);
     text_prepend_path(&scratch->target, &question->place);
     return judge_refuse(box, &attempt, scratch);

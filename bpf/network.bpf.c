@@ -87,7 +87,8 @@ static __always_inline int allow_for_now(struct bpf_sock_addr *ctx, const struct
 
 static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
                                           const struct sandbox_entry *box, struct flow *flow,
-                                          enum denial_op op, __u32 rule)
+                                          enum denial_op op, const struct reach *reach,
+                                          bool is_spared)
 {
     if (op == DENIAL_CONNECT && flow->protocol == IPPROTO_UDP &&
         port_is_for_sorting(flow->to.port_be))
@@ -105,13 +106,13 @@ static __always_inline int check_unlisted(struct bpf_sock_addr *ctx,
         }
         /* Waiting for one's own server to come up is no offence, and a datagram to nobody no
          * error. */
-        if (receiver == RECEIVER_NONE && rule == 0)
+        if (receiver == RECEIVER_NONE && reach->is_unlisted)
             return flow->protocol == IPPROTO_UDP ? allow_for_now(ctx, box)
                                                  : refuse_with(ECONNREFUSED);
     }
-    if (box->flags & SANDBOX_SPARES)
+    if (is_spared)
         peer_note(ctx, &flow->to, 0);
-    return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, rule);
+    return socket_refuse(box, attempt_of(op, CAUSE_RULE), &flow->to, reach->rule, is_spared);
 }
 
 /* Every query goes to the sandbox's resolver, whichever server it is for and whatever the rules say
@@ -156,7 +157,7 @@ static __always_inline int check_destination(struct bpf_sock_addr *ctx, int fami
 {
     struct flow flow = { .to = named_endpoint(ctx, family), .protocol = ctx->protocol };
     struct sandbox_entry box = { 0 };
-    __u32 rule = 0;
+    struct reach reach = { 0 };
 
     if (!sandbox_of_current(&box))
         return SOCKET_REFUSE;
@@ -169,12 +170,15 @@ static __always_inline int check_destination(struct bpf_sock_addr *ctx, int fami
     /* Left alone, 0.0.0.0 would mean whichever of the host's addresses the socket is bound to. */
     if (endpoint_settle(&flow.to))
         rename_endpoint(ctx, family, &flow.to);
-    if (!socket_may_reach(&box, &flow.to, &rule))
-        return check_unlisted(ctx, &box, &flow, op, rule);
+
+    const enum passage passage = socket_reach(&box, &flow.to, &reach);
+
+    if (passage != PASSAGE_ALLOWED)
+        return check_unlisted(ctx, &box, &flow, op, &reach, passage == PASSAGE_SPARED);
     if (op == DENIAL_SEND || port_is_for_sorting(flow.to.port_be))
         peer_note(ctx, &flow.to, 0);
     if (op == DENIAL_SEND || flow.protocol == IPPROTO_TCP || !port_is_for_sorting(flow.to.port_be))
-        socket_note(&box, op, &flow.to, rule);
+        socket_note(&box, op, &flow.to, reach.rule);
     return SOCKET_ALLOW;
 }
 

@@ -115,22 +115,20 @@ static __always_inline int recheck(struct __sk_buff *packet, const struct socket
                                    const struct flow *flow)
 {
     const struct sandbox_entry *box = packet_sandbox(packet, owner);
-    __u32 rule = 0;
+    struct reach reach = { 0 };
 
     if (!box)
         return SOCKET_REFUSE;
-    /* The call has been reported. */
-    if (box->flags & SANDBOX_SPARES)
-        return SOCKET_ALLOW;
     if (endpoint_is_loopback(&flow->to) &&
         socket_receiver(packet, box->cgroup, flow) != RECEIVER_OTHER)
         return SOCKET_ALLOW;
-    if (socket_may_reach(box, &flow->to, &rule) || peer_awaits_reply(packet, flow))
+    /* If it is spared, its call has been reported. */
+    if (socket_reach(box, &flow->to, &reach) != PASSAGE_REFUSED || peer_awaits_reply(packet, flow))
         return SOCKET_ALLOW;
 
     const __u16 op = flow->protocol == IPPROTO_TCP ? DENIAL_CONNECT : DENIAL_SEND;
 
-    return socket_refuse(box, (struct attempt){ .op = op }, &flow->to, rule);
+    return socket_refuse(box, (struct attempt){ .op = op }, &flow->to, reach.rule, false);
 }
 
 SEC("cgroup_skb/egress")
@@ -180,8 +178,13 @@ static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_s
     if (!box)
         return SOCKET_REFUSE;
     bpf_skb_load_bytes(packet, header + TCP_FLAGS_AT, &tcp_flags, sizeof(tcp_flags));
-    if (packet->ingress_ifindex == LOOPBACK_INTERFACE ||
-        table_judge_endpoint(box->table, &flow->to, true, &rule)) {
+
+    const __u32 rights = packet->ingress_ifindex == LOOPBACK_INTERFACE
+                             ? TABLE_BIT(TABLE_NET)
+                             : table_judge_endpoint(box->table, &flow->to, true, &rule);
+    const bool is_spared = rights & TABLE_SPARED(TABLE_BIT(TABLE_NET));
+
+    if (rights & TABLE_BIT(TABLE_NET)) {
         if (rule != 0 && (flow->protocol == IPPROTO_UDP || (tcp_flags & TCP_SYN)))
             socket_note(box, DENIAL_LISTEN, &flow->to, rule);
         if (flow->protocol == IPPROTO_UDP)
@@ -191,10 +194,10 @@ static __always_inline int check_stranger(struct __sk_buff *packet, struct bpf_s
     if (flow->protocol == IPPROTO_UDP && peer_find(packet, &flow->from))
         return SOCKET_ALLOW;
     if (flow->protocol == IPPROTO_TCP && !(tcp_flags & TCP_SYN))
-        return box->flags & SANDBOX_SPARES ? SOCKET_ALLOW : SOCKET_REFUSE;
-    if (flow->protocol == IPPROTO_UDP && (box->flags & SANDBOX_SPARES))
+        return is_spared ? SOCKET_ALLOW : SOCKET_REFUSE;
+    if (flow->protocol == IPPROTO_UDP && is_spared)
         peer_note(packet, &flow->from, bpf_ktime_get_boot_ns());
-    return socket_refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule);
+    return socket_refuse(box, (struct attempt){ .op = DENIAL_LISTEN }, &flow->to, rule, is_spared);
 }
 
 SEC("cgroup_skb/ingress")

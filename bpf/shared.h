@@ -32,6 +32,10 @@ enum table_right {
     TABLE_RIGHTS,
 };
 #define TABLE_BIT(right) (1U << (right))
+/* For an address that no layer's rule denies, and that has a label all the same: an opening counts.
+ * And for one that no enforced layer's rule denies: an opening of either kind spares it. */
+#define TABLE_OPENABLE (1U << 6)
+#define TABLE_SPARABLE (1U << 7)
 /* In audit mode: the rights that are let through all the same, and `tree` for those rights. */
 #define TABLE_SPARED(bits) ((bits) << 8)
 #define TABLE_SPARED_TREE_SHIFT 14
@@ -41,7 +45,7 @@ enum table_right {
 
 /* What holds if the key ends in this state. */
 struct table_verdict {
-    __u32 rights;             /* TABLE_BIT()s, and the three after that */
+    __u32 rights;             /* TABLE_BIT()s, and what follows that */
     __u32 tree;               /* equal for two directories just when READ, WRITE and SYMLINK are
                                  equal for everything beneath them */
     __u32 rule[TABLE_RIGHTS]; /* the label of the rule that granted or refused; 0 for none */
@@ -71,13 +75,16 @@ enum sandbox_flag {
     SANDBOX_CONTAINER = 1 << 3,   /* a runtime's processes come into its cgroup */
     SANDBOX_OBSERVED = 1 << 4, /* its allowed reads and changes are told from calls that succeed */
     SANDBOX_LIFTED = 1 << 5,   /* all that is left is to pass on its last events */
-    SANDBOX_SPARES = 1 << 6,   /* audit mode: what its rules refuse is reported, and goes on */
+    SANDBOX_SPARES = 1 << 6,   /* its table has spared rights */
     SANDBOX_ODD = 1 << 7,      /* each reload turns it over */
     /* Which of its allowed actions are reported. */
     SANDBOX_AUDIT_EXEC = 1 << 8,
     SANDBOX_AUDIT_NET = 1 << 9,
     SANDBOX_AUDIT_WRITE = 1 << 10,
     SANDBOX_AUDIT_READ = 1 << 11,
+    /* What has no key in the table, and only audited layers refuse. */
+    SANDBOX_SPARES_MEMFD = 1 << 12,
+    SANDBOX_SPARES_ABSTRACT = 1 << 13,
 };
 
 #define DNS_PORT 53
@@ -272,7 +279,8 @@ struct opening {
     __u32 range_count;
     struct opening_range {
         __u16 low, high;
-        __u32 until_s;
+        __u32 until_s : 31;
+        __u32 is_spared : 1; /* an audited layer would not have opened it */
     } ranges[OPENING_RANGES];
     char name[OPENING_NAME_MAX]; /* the latest that it was looked up by */
 };

@@ -180,9 +180,11 @@ static __always_inline bool peer_awaits_reply(void *ctx, const struct flow *flow
     return heard_ns && *heard_ns && bpf_ktime_get_boot_ns() - *heard_ns < PEER_PATIENCE_NS;
 }
 
-/* Whether an answer for an allowed name has opened it. Entries expire here, so that they do with no
+enum passage { PASSAGE_REFUSED, PASSAGE_SPARED, PASSAGE_ALLOWED };
+
+/* Whether an answer for a name has opened it. Entries expire here, so that they do with no
  * supervisor too. */
-VERIFIED_ONCE int socket_is_opened(__u64 cgroup, const struct endpoint *to)
+VERIFIED_ONCE int socket_is_opened(__u64 cgroup, const struct endpoint *to, int takes_spared)
 {
     if (!to)
         return false;
@@ -202,18 +204,38 @@ VERIFIED_ONCE int socket_is_opened(__u64 cgroup, const struct endpoint *to)
     for (__u32 i = 0; i < OPENING_RANGES && i < opening->range_count; i++) {
         const struct opening_range *range = &opening->ranges[i];
 
-        if (port >= range->low && port <= range->high && now_s < range->until_s)
+        if (port >= range->low && port <= range->high && now_s < range->until_s &&
+            (takes_spared || !range->is_spared))
             return true;
     }
     return false;
 }
 
-/* A rule that denies the address beats any name. */
-static __always_inline bool socket_may_reach(const struct sandbox_entry *box,
-                                             const struct endpoint *to, __u32 *out_rule)
+struct reach {
+    __u32 rule;
+    __u32 is_unlisted; /* no rule denies it */
+};
+
+/* Returns an enum passage. A rule that denies the address beats any name. */
+VERIFIED_ONCE int socket_reach(const struct sandbox_entry *box, const struct endpoint *to,
+                               struct reach *out)
 {
-    return table_judge_endpoint(box->table, to, false, out_rule) ||
-           (*out_rule == 0 && socket_is_opened(box->cgroup, to));
+    if (!box || !out)
+        return PASSAGE_REFUSED;
+
+    const __u32 rights = table_judge_endpoint(box->table, to, false, &out->rule);
+
+    if (rights & TABLE_BIT(TABLE_NET))
+        return PASSAGE_ALLOWED;
+    out->is_unlisted = out->rule == 0 || (rights & TABLE_OPENABLE);
+    if (out->is_unlisted && socket_is_opened(box->cgroup, to, false)) {
+        out->rule = 0;
+        return PASSAGE_ALLOWED;
+    }
+    return (rights & TABLE_SPARED(TABLE_BIT(TABLE_NET))) ||
+                   ((rights & TABLE_SPARABLE) && socket_is_opened(box->cgroup, to, true))
+               ? PASSAGE_SPARED
+               : PASSAGE_REFUSED;
 }
 
 static __always_inline void socket_report(const struct sandbox_entry *box, struct attempt attempt,
@@ -224,12 +246,11 @@ static __always_inline void socket_report(const struct sandbox_entry *box, struc
     report_denial(box, &attempt, NULL, NULL);
 }
 
-/* In audit mode it only reports. */
+/* What is spared is only reported. */
 static __always_inline int socket_refuse(const struct sandbox_entry *box, struct attempt attempt,
-                                         const struct endpoint *endpoint, __u32 rule)
+                                         const struct endpoint *endpoint, __u32 rule,
+                                         bool is_spared)
 {
-    const bool is_spared = box->flags & SANDBOX_SPARES;
-
     attempt.traits = is_spared ? ATTEMPT_SPARED : 0;
     socket_report(box, attempt, endpoint, rule);
     return is_spared ? SOCKET_ALLOW : SOCKET_REFUSE;

@@ -133,14 +133,14 @@ static __always_inline bool endpoint_is_ipv4(const struct endpoint *endpoint)
     return words[0] == 0 && words[1] == 0 && words[2] == bpf_htonl(0xffff);
 }
 
-/* Whether the sandbox may reach `endpoint`; or, with `listening`, be reached on its port. */
+/* The rights to reach `endpoint`; or, with `listening`, to be reached on its port. */
 VERIFIED_ONCE int table_judge_endpoint(__u32 table, const struct endpoint *endpoint, int listening,
                                        __u32 *out_rule)
 {
     struct cursor cursor;
 
     if (!endpoint || !out_rule || !cursor_open(&cursor, table))
-        return false;
+        return 0;
     if (listening) {
         cursor_advance(&cursor, TABLE_KEY_LISTEN);
     } else {
@@ -158,5 +158,5 @@ VERIFIED_ONCE int table_judge_endpoint(__u32 table, const struct endpoint *endpo
     const struct table_verdict *verdict = cursor_verdict(&cursor);
 
     *out_rule = verdict->rule[TABLE_NET];
-    return (verdict->rights & TABLE_BIT(TABLE_NET)) != 0;
+    return (int)(verdict->rights & ~TABLE_FINAL);
 }

@@ -16,6 +16,7 @@
 #include "config/exporters.h"
 #include "config/heartbeat_key.h"
 #include "config/kubernetes_key.h"
+#include "config/named_policy.h"
 #include "config/secrets.h"
 #include "config/trust.h"
 #include "config/url.h"
@@ -69,7 +70,7 @@ static const struct schema_key keys_of_audit[] = {
 
 static const struct schema_key keys_of_config[] = {
     { "containers", containers_read, .mistaken = "docker podman" },
-    { .name = "host_policy" },
+    { "host_policy", named_policy_read_hosts, .mistaken = "policy host host_policies" },
     { "bundle", bundle_key_read, .mistaken = "bundles" },
     { "kubernetes", kubernetes_key_read, .mistaken = "k8s cluster" },
     { "heartbeat", heartbeat_key_read, .mistaken = "heartbeats" },

@@ -62,9 +62,12 @@ static int try_compiling(struct arena *arena, const struct policy_request *reque
                                        .environment = request->environment,
                                        .kind = COMPILE_SITE_CONTAINER,
                                        .assumes_present = true };
+    const struct policy empty = { .name = policy->name,
+                                  .hosts = &(struct policy_host){ policy, NULL },
+                                  .host_count = 1 };
     struct compiled_policy compiled;
 
-    return policy_compile(arena, policy, &site, &compiled, err);
+    return policy_compile(arena, request->is_host ? &empty : policy, &site, &compiled, err);
 }
 
 /* No more of an environment than every container has. */

@@ -4,8 +4,8 @@
 #include "sandbox/config.pb-c.h"
 
 enum {
-    NAMED_POLICY_MAX_MIB = 8, /* all of one configuration's together */
-    NAMED_POLICY_MAX_HOST = 4,
+    NAMED_POLICY_MAX_MIB = 8,  /* all of one configuration's together */
+    NAMED_POLICY_MAX_HOST = 3, /* config.yaml's and a bundle's must fit one table */
 };
 
 /* The field's value is a file's name, or a preset's, and its context a struct config_draft. A

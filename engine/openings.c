@@ -62,13 +62,14 @@ static struct opening_key key_of(const struct confinement *confinement, const vo
 }
 
 /* Another name may have opened other ports of the address, each for a time of its own. */
-static bool add_range(struct opening *opening, struct name_ports ports, uint32_t until_s)
+static bool add_range(struct opening *opening, struct name_ports ports, uint32_t until_s,
+                      bool is_spared)
 {
     struct opening_range *end = opening->ranges + opening->range_count, *place = end;
     const uint32_t now = now_s();
 
     for (struct opening_range *range = opening->ranges; range < end; range++) {
-        if (range->low == ports.low && range->high == ports.high) {
+        if (range->low == ports.low && range->high == ports.high && range->is_spared == is_spared) {
             range->until_s = range->until_s > until_s ? range->until_s : until_s;
             return true;
         }
@@ -78,16 +79,24 @@ static bool add_range(struct opening *opening, struct name_ports ports, uint32_t
     if (place == opening->ranges + OPENING_RANGES)
         return false;
     opening->range_count += place == end;
-    *place = (struct opening_range){ ports.low, ports.high, until_s };
+    *place = (struct opening_range){ ports.low, ports.high, until_s, is_spared };
     return true;
 }
 
-static bool has_room(struct engine *engine, struct confinement *confinement, bool is_bare)
+size_t openings_count(const struct confinement *confinement)
 {
-    if (confinement->opening_count >= OPENINGS_PER_SANDBOX && confinement->bare_opening_count > 0 &&
-        !is_bare)
+    return confinement->opening_count;
+}
+
+static bool has_room(struct engine *engine, struct confinement *confinement, size_t others_count,
+                     bool is_bare)
+{
+    const size_t room =
+        MIN(OPENINGS_PER_SANDBOX, OPENINGS_PER_USER - MIN(others_count, OPENINGS_PER_USER));
+
+    if (confinement->opening_count >= room && confinement->bare_opening_count > 0 && !is_bare)
         openings_sweep(engine, confinement);
-    return confinement->opening_count < OPENINGS_PER_SANDBOX;
+    return confinement->opening_count < room;
 }
 
 int openings_add(struct engine *engine, struct confinement *confinement,
@@ -97,14 +106,17 @@ int openings_add(struct engine *engine, struct confinement *confinement,
     const uint32_t until_s =
         now_s() + (request->ttl_s < OPENINGS_MAX_TTL_S ? request->ttl_s : OPENINGS_MAX_TTL_S) +
         OPENINGS_GRACE_S + 1;
-    const bool is_bare = request->port_count == 0;
+    const bool is_bare = request->port_count + request->spared_count == 0;
     struct opening opening = { 0 };
     const bool is_new = bpf_map_lookup_elem(engine->fds[PIN_OPENINGS], &key, &opening) < 0;
 
-    if (is_new && !has_room(engine, confinement, is_bare))
+    if (is_new && !has_room(engine, confinement, request->others_count, is_bare))
         return is_bare ? 0 : -ENOSPC;
     for (size_t i = 0; i < request->port_count; i++)
-        if (!add_range(&opening, request->ports[i], until_s))
+        if (!add_range(&opening, request->ports[i], until_s, false))
+            return -ENOSPC;
+    for (size_t i = 0; i < request->spared_count; i++)
+        if (!add_range(&opening, request->spared[i], until_s, true))
             return -ENOSPC;
     opening.until_s = opening.until_s > until_s ? opening.until_s : until_s;
     snprintf(opening.name, sizeof(opening.name), "%s", request->name);
@@ -127,23 +139,33 @@ const char *openings_name(struct arena *arena, const struct engine *engine,
     return arena_strndup(arena, opening.name, sizeof(opening.name));
 }
 
+static void keep_ranges(struct opening *opening, const struct opening *wide,
+                        const struct name_verdict *verdict, bool are_spared)
+{
+    for (size_t i = 0; i < wide->range_count && i < OPENING_RANGES; i++) {
+        for (size_t j = 0; j < verdict->open_count; j++) {
+            const struct name_ports both = { MAX(wide->ranges[i].low, verdict->opens[j].low),
+                                             MIN(wide->ranges[i].high, verdict->opens[j].high) };
+
+            if (both.low <= both.high)
+                add_range(opening, both, wide->ranges[i].until_s, are_spared);
+        }
+    }
+}
+
 static struct opening narrowed(const struct opening *wide, const struct name_rules *names)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
-    const struct name_verdict verdict =
-        names_judge(&arena, names, arena_strndup(&arena, wide->name, sizeof(wide->name)));
+    const char *name = arena_strndup(&arena, wide->name, sizeof(wide->name));
+    const struct name_rules enforced = names_enforced(&arena, names);
+    const struct name_verdict spared = names_judge(&arena, &enforced, name),
+                              allowed = names_judge(&arena, names, name);
     struct opening opening = *wide;
 
     opening.range_count = 0;
-    for (size_t i = 0; i < wide->range_count && i < OPENING_RANGES; i++) {
-        for (size_t j = 0; j < verdict.open_count; j++) {
-            const struct name_ports both = { MAX(wide->ranges[i].low, verdict.opens[j].low),
-                                             MIN(wide->ranges[i].high, verdict.opens[j].high) };
-
-            if (both.low <= both.high)
-                add_range(&opening, both, wide->ranges[i].until_s);
-        }
-    }
+    if (names->audited_layers)
+        keep_ranges(&opening, wide, &spared, true);
+    keep_ranges(&opening, wide, &allowed, false);
     return opening;
 }
 

@@ -8,7 +8,8 @@ struct arena;
 
 enum {
     OPENINGS_PER_SANDBOX = 4096,
-    OPENINGS_GRACE_S = 300, /* programs keep an address past its TTL */
+    OPENINGS_PER_USER = OPENINGS_MAX / 4, /* but for root */
+    OPENINGS_GRACE_S = 300,               /* programs keep an address past its TTL */
     OPENINGS_MAX_TTL_S = 86400,
 };
 
@@ -29,7 +30,12 @@ struct opening_request {
     const struct name_ports
         *ports; /* with none, only the name is kept, and only if there is room */
     size_t port_count;
+    const struct name_ports *spared; /* what the enforced layers alone would open */
+    size_t spared_count;
+    size_t others_count; /* of the same user's other sandboxes */
 };
+
+size_t openings_count(const struct confinement *confinement);
 
 /* In force on return. -ENOSPC if the sandbox's table, or the address's list of ports, is full. */
 int openings_add(struct engine *engine, struct confinement *confinement,

@@ -58,6 +58,7 @@ static void add_literal(struct collector *collector, const struct rule *rule, co
     struct stat st;
 
     if (rule->kind == RULE_BLOCKED || rule->kind == RULE_LOCKED ||
+        (rule->kind == RULE_NO_ACCESS && collector->compiled->labels[rule->label].layer) ||
         (rule->kind == RULE_READ_ONLY && !rule->from_base))
         if (resolve_stat(collector->root_fd, path, &st) == -EACCES)
             add(collector, resolve_existing(collector->arena, collector->root_fd, path),
@@ -91,9 +92,11 @@ static void add_trees(struct collector *collector, const struct rule *rule,
     }
 }
 
-static void add_rules(struct collector *collector, bool globs)
+static void add_rules(struct collector *collector, bool of_hosts, bool globs)
 {
-    const struct rule_layer *layer = &collector->compiled->layer;
+    const struct compiled_policy *compiled = collector->compiled;
+    const struct rule_layer *layer = of_hosts ? &compiled->host_rules : &compiled->layer;
+    const struct rule_effect *effects = of_hosts ? compiled->host_effects : compiled->effects;
 
     for (size_t i = 0; i < layer->count; i++) {
         const struct rule *rule = &layer->rules[i];
@@ -103,10 +106,10 @@ static void add_rules(struct collector *collector, bool globs)
             continue;
         pattern_split(collector->arena, rule->pattern, &prefix, &rest);
         if (globs && rest[0])
-            add_trees(collector, rule, &collector->compiled->effects[i], prefix, rest);
+            add_trees(collector, rule, &effects[i], prefix, rest);
         if (!globs && !rest[0])
             add_literal(collector, rule, prefix);
-        if (!globs && is_grant(rule) && !rule->from_base && (prefix[1] || !rest[0]))
+        if (!globs && !of_hosts && is_grant(rule) && !rule->from_base && (prefix[1] || !rest[0]))
             ARENA_APPEND(collector->arena, collector->own_grants.items, collector->own_grants.count,
                          prefix);
     }
@@ -258,8 +261,10 @@ struct points points_collect(struct arena *arena, const struct plan_request *req
             (struct point){ compiled->links[i].path, POINT_LINK, compiled->links[i].target, 0 });
     if (request->landlock) {
         add(&collector, request->site->workspace, 0);
-        add_rules(&collector, false);
-        add_rules(&collector, true);
+        add_rules(&collector, false, false);
+        add_rules(&collector, true, false);
+        add_rules(&collector, false, true);
+        add_rules(&collector, true, true);
         add_matches(&collector);
         if (landlock_abi() < LANDLOCK_ABI_SOCKET_PATHS)
             add_sockets(&collector);

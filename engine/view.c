@@ -285,8 +285,8 @@ void points_lay_out(struct arena *arena, const struct plan_request *request,
 
     plan->landlock = request->landlock;
     plan->read_only = root.read_only = request->landlock && !everywhere.write;
-    plan->no_exec = root.no_exec = request->landlock && !everywhere.map &&
-                                   (everywhere.read || request->compiled->layer.exec_listed);
+    plan->no_exec = root.no_exec =
+        request->landlock && !everywhere.map && (everywhere.read || request->compiled->exec_listed);
     grant(&view, &root, &points->items[0], everywhere);
     for (const struct point *point = points->items + 1; point < points->items + points->count;
          point++) {

@@ -23,3 +23,7 @@ int automaton_build(struct arena *arena, const struct rule_layer *layers, size_t
 /* A table for user space to ask: it has no trees, and takes about half the time. False where
  * automaton_build() would fail. */
 bool automaton_sketch(struct arena *arena, const struct rule_layer *layer, struct table *out);
+
+/* Only the effects, one for each rule. False where automaton_build() would fail. */
+bool automaton_effects(struct arena *arena, const struct rule_layer *layer,
+                       struct rule_effect **out);

@@ -34,6 +34,7 @@ struct compile_site {
     const struct mounts *mounts;     /* NULL to read them from the root's /proc */
     const struct compile_live *live; /* or NULL */
     bool spares;                     /* for audit mode: see rule.h */
+    bool is_landlock;                /* which cannot audit files, and needs `host_effects` */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
     bool assumes_present; /* for a comparison: what a rule names counts even if it is not there */
 };
@@ -44,6 +45,8 @@ struct compile_label {
     const char *reason;  /* a key such as "exec.deny"; for a built-in one, a word; or NULL */
     const char *written; /* the rule's own text, or NULL */
     struct policy_origin origin;
+    uint32_t layer;   /* 0, or one more than the index of the host policy that it is from */
+    const char *host; /* that policy's name, or NULL */
 };
 
 struct compile_shortfall {
@@ -66,11 +69,18 @@ struct compiled_policy {
     struct name_rules names;
     struct table watch_table; /* READ for what audit.paths names, NET for audit.quiet; or empty */
 
+    bool exec_listed;                     /* by any layer */
+    bool spares_memfd, spares_abstract;   /* see enum sandbox_flag */
+    uint32_t memfd_label, abstract_label; /* of the host policy to blame for those, or 0 */
+
     /* For whoever lays out the sandbox. */
-    struct rule_layer layer;
+    struct rule_layer layer; /* the policy's own, which uses the first `own_label_count` labels */
+    size_t own_label_count;
     const struct rule_effect *effects;
-    struct policy_words private_dirs; /* real paths */
-    struct policy_words windows;      /* the host's trees that show through those */
+    struct rule_layer host_rules;           /* these two only for landlock: every host policy's, */
+    const struct rule_effect *host_effects; /* and what they do to the policy's own grants */
+    struct policy_words private_dirs;       /* real paths */
+    struct policy_words windows;            /* the host's trees that show through those */
     struct compile_link *links;
     size_t link_count;
 };
@@ -78,6 +88,11 @@ struct compiled_policy {
 /* Needs no privilege, and looks at files as the calling user. */
 int policy_compile(struct arena *arena, const struct policy *policy,
                    const struct compile_site *site, struct compiled_policy *out, struct error *err);
+
+/* Builds a live sandbox's table again, under other host policies. `out` comes with the `layer`,
+ * `labels` and `names` of the sandbox's own policy. Of `policy`, only `name` and `hosts` count. */
+int policy_rebind(struct arena *arena, const struct policy *policy, const struct compile_site *site,
+                  struct compiled_policy *out, struct error *err);
 
 /* For a site that sees the files where the policy's loader did. */
 struct policy_words policy_source_paths(struct arena *arena, const struct policy *policy);

@@ -73,14 +73,45 @@ static bool matches_any(const char *const *patterns, size_t count, const char *n
     return false;
 }
 
+static bool lists(const struct policy_words *patterns, const char *name)
+{
+    return matches_any(patterns->items, patterns->count, name);
+}
+
+static bool host_denies(const struct policy *host, const char *name)
+{
+    return host->mode != POLICY_MODE_AUDIT && lists(&host->env_deny, name);
+}
+
+const struct policy *environment_withholder(const struct policy *policy, const char *name)
+{
+    for (size_t i = 0; i < policy->host_count; i++) {
+        const struct policy *host = policy->hosts[i].policy;
+
+        if (host_denies(host, name) ||
+            (policy_is_enforced(&policy->hosts[i]) && host->env_pass.count > 0 &&
+             !lists(&host->env_pass, name) && !matches_any(usual, COUNT_OF(usual), name)))
+            return host;
+    }
+    return NULL;
+}
+
+static bool any_host_denies(const struct policy *policy, const char *name)
+{
+    for (size_t i = 0; i < policy->host_count; i++)
+        if (host_denies(policy->hosts[i].policy, name))
+            return true;
+    return false;
+}
+
 bool environment_denies(const struct policy *policy, const char *name)
 {
-    return matches_any(policy->env_deny.items, policy->env_deny.count, name);
+    return lists(&policy->env_deny, name) || any_host_denies(policy, name);
 }
 
 bool environment_passes(const struct policy *policy, const char *name)
 {
-    return matches_any(policy->env_pass.items, policy->env_pass.count, name);
+    return lists(&policy->env_pass, name) && !environment_withholder(policy, name);
 }
 
 struct policy_words environment_usual(void)
@@ -97,6 +128,17 @@ static bool comes_in(const struct policy *policy, const char *name)
 {
     return (matches_any(usual, COUNT_OF(usual), name) || environment_passes(policy, name)) &&
            !environment_denies(policy, name) && !environment_get(&policy->env_set, name);
+}
+
+static void impose(struct arena *arena, const struct policy *policy,
+                   const struct policy_words *variables, struct policy_words *kept)
+{
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *name = name_of(arena, variables->items[i]);
+
+        if (!any_host_denies(policy, name))
+            environment_put(arena, kept, name, variables->items[i] + strlen(name) + 1);
+    }
 }
 
 struct policy_words environment_filter(struct arena *arena, const struct policy *policy,
@@ -116,5 +158,8 @@ struct policy_words environment_filter(struct arena *arena, const struct policy 
         if (!environment_denies(policy, name_of(arena, variable)))
             ARENA_APPEND(arena, kept.items, kept.count, arena_strdup(arena, variable));
     }
+    for (size_t i = 0; i < policy->host_count; i++)
+        if (policy_is_enforced(&policy->hosts[i]))
+            impose(arena, policy, &policy->hosts[i].policy->env_set, &kept);
     return kept;
 }

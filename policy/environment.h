@@ -15,15 +15,19 @@ void environment_copy_places(struct arena *arena, struct policy_words *to,
 
 void environment_remove(struct policy_words *environment, const char *name);
 
-/* Whether environment.deny matches the name. */
+/* Whether environment.deny matches the name, in the policy or a host policy that binds it. */
 bool environment_denies(const struct policy *policy, const char *name);
 
-/* Whether environment.pass matches the name. */
+/* The host policy that keeps the caller's variable out, or NULL. */
+const struct policy *environment_withholder(const struct policy *policy, const char *name);
+
+/* Whether environment.pass matches the name, and no host policy withholds it. */
 bool environment_passes(const struct policy *policy, const char *name);
 
 /* The names, with wildcards, that come in unless they are denied. */
 struct policy_words environment_usual(void);
 
-/* The usual variables and the passed ones of `caller`, then the set ones; less the denied. */
+/* The usual variables and the passed ones of `caller`, then the set ones; less the denied. What
+ * a host policy sets comes last, and wins. */
 struct policy_words environment_filter(struct arena *arena, const struct policy *policy,
                                        const struct policy_words *caller);

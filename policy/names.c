@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/arena.h"
 #include "base/scope.h"
@@ -77,7 +78,7 @@ static int compare_rules(const void *left_item, const void *right_item)
 {
     const struct name_rule *left = left_item, *right = right_item;
 
-    return strcmp(left->name, right->name) ?: left->is_wildcard - right->is_wildcard ?: left->denies - right->denies ?: left->ports.low - right->ports.low ?: left->ports.high - right->ports.high;
+    return strcmp(left->name, right->name) ?: left->is_wildcard - right->is_wildcard ?: left->denies - right->denies ?: left->ports.low - right->ports.low ?: left->ports.high - right->ports.high ?: left->denies ? 0 : (int)left->layer - (int)right->layer;
 }
 
 bool names_are_among(struct arena *arena, const struct name_rules *some,
@@ -114,40 +115,83 @@ static int compare_edges(const void *left, const void *right)
     return (int)((const struct edge *)left)->port - (int)((const struct edge *)right)->port;
 }
 
-static void open_ports(struct arena *arena, struct name_verdict *verdict, unsigned low,
-                       unsigned high)
+struct port_list {
+    struct name_ports *items; /* in order and apart */
+    size_t count;
+};
+
+/* One layer's. */
+struct consent {
+    struct port_list named, all; /* the second with what "*" allows */
+    uint32_t label, lack_label;
+    bool exists;
+};
+
+static void add_ports(struct arena *arena, struct port_list *list, unsigned low, unsigned high)
 {
-    if (verdict->open_count > 0 && verdict->opens[verdict->open_count - 1].high + 1U == low)
-        verdict->opens[verdict->open_count - 1].high = (uint16_t)high;
+    if (list->count > 0 && list->items[list->count - 1].high + 1U == low)
+        list->items[list->count - 1].high = (uint16_t)high;
     else
-        ARENA_APPEND(arena, verdict->opens, verdict->open_count,
+        ARENA_APPEND(arena, list->items, list->count,
                      (struct name_ports){ (uint16_t)low, (uint16_t)high });
 }
 
-/* Goes up the ports, keeping count of the rules that cover each. */
-static struct name_verdict sweep(struct arena *arena, const struct edge *edges, size_t count)
+static struct port_list in_both(struct arena *arena, struct port_list one, struct port_list other)
 {
-    struct name_verdict verdict = { 0 };
+    struct port_list both = { 0 };
+
+    for (size_t i = 0, j = 0; i < one.count && j < other.count;) {
+        const unsigned low = MAX(one.items[i].low, other.items[j].low),
+                       high = MIN(one.items[i].high, other.items[j].high);
+
+        if (low <= high)
+            add_ports(arena, &both, low, high);
+        i += one.items[i].high == high;
+        j += other.items[j].high == high;
+    }
+    return both;
+}
+
+static struct port_list all_but(struct arena *arena, struct port_list list)
+{
+    struct port_list rest = { 0 };
+    unsigned next = 1;
+
+    for (size_t i = 0; i < list.count; next = list.items[i++].high + 1U)
+        if (list.items[i].low > next)
+            add_ports(arena, &rest, next, list.items[i].low - 1U);
+    if (next <= UINT16_MAX)
+        add_ports(arena, &rest, next, UINT16_MAX);
+    return rest;
+}
+
+/* Goes up the ports, keeping count of the rules that cover each. */
+static void sweep(struct arena *arena, const struct edge *edges, size_t count,
+                  struct consent *consent)
+{
     int covering[ROLES] = { 0 };
 
     for (size_t i = 0; i + 1 < count; i++) {
         covering[edges[i].role] += edges[i].change;
         if (edges[i].port == edges[i + 1].port || covering[ROLE_DENIES_ALL])
             continue;
-        if (covering[ROLE_DENIES] && covering[ROLE_ALLOWS_ALL])
-            return (struct name_verdict){ 0 };
+        if (covering[ROLE_DENIES] && covering[ROLE_ALLOWS_ALL]) {
+            consent->named = consent->all = (struct port_list){ 0 };
+            return;
+        }
         if (covering[ROLE_DENIES])
             continue;
-        verdict.is_allowed |= covering[ROLE_ALLOWS] || covering[ROLE_ALLOWS_ALL];
+        if (covering[ROLE_ALLOWS] || covering[ROLE_ALLOWS_ALL])
+            add_ports(arena, &consent->all, edges[i].port, edges[i + 1].port - 1);
         if (covering[ROLE_ALLOWS])
-            open_ports(arena, &verdict, edges[i].port, edges[i + 1].port - 1);
+            add_ports(arena, &consent->named, edges[i].port, edges[i + 1].port - 1);
     }
-    return verdict;
 }
 
-static struct name_verdict judge_within(struct arena *arena, const struct name_rules *rules,
-                                        const char *name, struct name_ports ports)
+static struct consent ask_layer(struct arena *arena, const struct name_rules *rules, uint32_t layer,
+                                const char *name, struct name_ports ports)
 {
+    struct consent consent = { .exists = layer == 0 };
     uint32_t labels[ROLES] = { 0 };
     struct edge *edges = NULL;
     size_t count = 0;
@@ -155,27 +199,82 @@ static struct name_verdict judge_within(struct arena *arena, const struct name_r
     for (const struct name_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         const enum role role = role_of(rule);
 
+        if (rule->layer != layer)
+            continue;
+        consent.exists = true;
+        if (rule->ports.high == 0)
+            consent.lack_label = rule->label;
         if (rule->ports.low > ports.high || rule->ports.high < ports.low ||
             !names_match(rule, name))
             continue;
         labels[role] = labels[role] ?: rule->label;
-        ARENA_APPEND(
-            arena, edges, count,
-            (struct edge){ rule->ports.low > ports.low ? rule->ports.low : ports.low, role, 1 });
-        ARENA_APPEND(
-            arena, edges, count,
-            (struct edge){ (rule->ports.high < ports.high ? rule->ports.high : ports.high) + 1U,
-                           role, -1 });
+        ARENA_APPEND(arena, edges, count,
+                     (struct edge){ MAX(rule->ports.low, ports.low), role, 1 });
+        ARENA_APPEND(arena, edges, count,
+                     (struct edge){ MIN(rule->ports.high, ports.high) + 1U, role, -1 });
     }
     if (count > 0)
         qsort(edges, count, sizeof(*edges), compare_edges);
+    sweep(arena, edges, count, &consent);
 
-    struct name_verdict verdict = sweep(arena, edges, count);
     const uint32_t allower = labels[ROLE_ALLOWS] ?: labels[ROLE_ALLOWS_ALL];
 
     /* `deny: ["*:25"]` is not why a name that nothing allows is refused. */
-    verdict.label = verdict.is_allowed ? allower : labels[ROLE_DENIES] ?: allower ? labels[ROLE_DENIES_ALL] : 0;
-    return verdict;
+    consent.label = consent.all.count ? allower : labels[ROLE_DENIES] ?: allower ? labels[ROLE_DENIES_ALL] : 0;
+    return consent;
+}
+
+/* Blame falls as in rule.h. */
+static struct name_verdict judge_within(struct arena *arena, const struct name_rules *rules,
+                                        const char *name, struct name_ports ports)
+{
+    const struct consent own = ask_layer(arena, rules, 0, name, ports);
+    struct port_list shared = own.all, unnamed = all_but(arena, own.named);
+    uint32_t label = own.label;
+    bool is_by_rule = own.all.count == 0 && own.label;
+
+    for (uint32_t layer = 1; layer < NAMES_MAX_LAYERS; layer++) {
+        const struct consent consent = ask_layer(arena, rules, layer, name, ports);
+        const bool was_allowed = shared.count > 0;
+
+        if (!consent.exists)
+            continue;
+        shared = in_both(arena, shared, consent.all);
+        unnamed = in_both(arena, unnamed, all_but(arena, consent.named));
+        if (consent.all.count == 0 && consent.label) {
+            label = consent.label;
+            is_by_rule = true;
+        } else if (!is_by_rule && (consent.all.count == 0 || (was_allowed && shared.count == 0))) {
+            label = consent.lack_label;
+        }
+    }
+
+    const struct port_list opens = in_both(arena, shared, all_but(arena, unnamed));
+
+    return (struct name_verdict){ shared.count > 0, label, opens.items, opens.count };
+}
+
+bool names_is_lack(const struct name_rules *rules, uint32_t label)
+{
+    for (size_t i = 0; label && i < rules->count; i++)
+        if (rules->items[i].label == label)
+            return rules->items[i].ports.high == 0;
+    return label == 0;
+}
+
+struct name_rules names_enforced(struct arena *arena, const struct name_rules *rules)
+{
+    struct name_rules enforced = { 0 };
+
+    if (!rules->audited_layers)
+        return *rules;
+    if (rules->audited_layers & 1)
+        ARENA_APPEND(arena, enforced.items, enforced.count,
+                     (struct name_rule){ .name = "", .ports = { 1, UINT16_MAX } });
+    for (const struct name_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        if (rule->layer >= NAMES_MAX_LAYERS || !(rules->audited_layers & 1U << rule->layer))
+            ARENA_APPEND(arena, enforced.items, enforced.count, *rule);
+    return enforced;
 }
 
 struct name_verdict names_judge(struct arena *arena, const struct name_rules *rules,
@@ -197,7 +296,7 @@ struct name_verdict names_judge_chain(struct arena *arena, const struct name_rul
         if (applies)
             ARENA_APPEND(arena, applying.items, applying.count,
                          (struct name_rule){ rule->name[0] ? name : "", false, rule->denies,
-                                             rule->ports, rule->label });
+                                             rule->ports, rule->label, rule->layer });
     }
     return names_judge(arena, &applying, name);
 }

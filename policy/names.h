@@ -1,12 +1,15 @@
 /* policy/names.h: which host names may be looked up, and which ports their answers open.
  *
- * A name is in lower case with no final dot, and its dots all part labels. */
+ * A name is in lower case with no final dot, and its dots all part labels. A name, and each of its
+ * ports, needs the consent of every layer. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct arena;
+
+enum { NAMES_MAX_LAYERS = 8 };
 
 struct name_ports {
     uint16_t low, high;
@@ -17,11 +20,14 @@ struct name_rule {
     bool is_wildcard, denies;
     struct name_ports ports;
     uint32_t label;
+    uint32_t layer; /* 0 is the sandbox's own policy */
 };
 
+/* Each layer but 0 has a rule for "" with no ports, whose label is for the names that it lacks. */
 struct name_rules {
     struct name_rule *items;
     size_t count;
+    uint32_t audited_layers; /* a bit for each */
 };
 
 struct name_verdict {
@@ -45,7 +51,14 @@ struct name_verdict names_judge_chain(struct arena *arena, const struct name_rul
 struct name_verdict names_judge_port(struct arena *arena, const struct name_rules *rules,
                                      const char *name, uint16_t port);
 
-/* Whether each of the allows, or of the denies, among `some` is also among `all`. */
+/* Whether a label stands for no rule, but for the lack of one. */
+bool names_is_lack(const struct name_rules *rules, uint32_t label);
+
+/* What is left when the audited layers allow everything. */
+struct name_rules names_enforced(struct arena *arena, const struct name_rules *rules);
+
+/* Whether each of the allows among `some` is also in that layer of `all`; or each of the denies, in
+ * any. */
 bool names_are_among(struct arena *arena, const struct name_rules *some,
                      const struct name_rules *all, bool denies);
 

@@ -107,6 +107,12 @@ struct policy_note {
     bool is_warning; /* worth saying on every run, and not only in `policy check` */
 };
 
+/* A host policy that binds a sandbox. One in audit mode is staged, and stops nothing. */
+struct policy_host {
+    const struct policy *policy;
+    const struct transplant *how; /* for a container that has the workspace; else NULL */
+};
+
 struct policy {
     const char *name; /* `name`; else the first file's name less its ending; else "default" */
     bool has_base;
@@ -144,6 +150,9 @@ struct policy {
 
     struct policy_source *sources; /* in the order read; the first is the one asked for */
     size_t source_count;
+
+    const struct policy_host *hosts; /* not the loader's to fill in */
+    size_t host_count;
 };
 
 /* What the rules' variables and relative paths mean in a container. */
@@ -179,6 +188,23 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
  */
 struct policy_source policy_text(struct arena *arena, const char *file,
                                  const struct policy *policy);
+
+static inline bool policy_is_enforced(const struct policy_host *host)
+{
+    return host->policy->mode != POLICY_MODE_AUDIT;
+}
+
+/* Whether a host policy has any rule of that kind. */
+static inline bool policy_governs_files(const struct policy *policy)
+{
+    return policy->read_only.count || policy->read_write.count || policy->private.count ||
+           policy->blocked.count || policy->has_exec_allow || policy->exec_deny.count;
+}
+
+static inline bool policy_grants_network(const struct policy *policy)
+{
+    return policy->net_allow.count || policy->net_listen.count;
+}
 
 /* An image with no provider asks for Docker. */
 static inline bool policy_needs_docker(const struct policy *policy)

@@ -14,8 +14,12 @@
  *             NO_WRITE rule matches, counting only the pattern's components before any `**`
  *   net     = a NET_ALLOW applies and no NET_DENY does
  *
- * A key has the rights that every layer gives it. If the first layer is audited, the key is also
- * spared the rights that all the others give it. */
+ * A key has the rights that every layer gives it. If any layer is audited, the key is also spared
+ * the rights that all the others give it.
+ *
+ * A right that it has bears the first layer's label. Of several layers that refuse one, an enforced
+ * layer is blamed before an audited one, then a rule before the lack of one, and then the later
+ * layer. For the network the first two change places, since a name may make up for the lack. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,12 +52,15 @@ struct rule {
     bool from_base;
 };
 
-/* One policy's rules. A sandbox's own policy is one layer; a host's policy would be another. */
+enum rule_lack { RULE_LACKS_FILE, RULE_LACKS_PROGRAM, RULE_LACKS_NET, RULE_LACKS };
+
+/* One policy's rules. A sandbox's own policy is the first layer, and each host policy another. */
 struct rule_layer {
     struct rule *rules;
     size_t count;
     bool exec_listed; /* the policy has exec.allow */
     bool is_audited;
+    uint32_t lacks[RULE_LACKS]; /* the label, if not 0, for what no rule grants */
 };
 
 /* What a rule turned out to do within its layer, for some key. */

@@ -157,6 +157,12 @@ struct advice advice_for(struct arena *arena, const struct advice_context *conte
 {
     if (denial->kind == EVENT_PRIVILEGE)
         return (struct advice){ .note = NEVER "it would lead out of the sandbox" };
+    if (denial->host_policy)
+        return (struct advice){ .note =
+                                    arena_printf(arena,
+                                                 "no policy of yours can allow this: ask whoever "
+                                                 "keeps the host policy %s",
+                                                 denial->host_policy) };
     if (!denial->reason)
         return for_grant(arena, context, denial);
     for (const struct reason_row *row = reasons; row < reasons + COUNT_OF(reasons); row++) {

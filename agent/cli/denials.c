@@ -31,11 +31,18 @@ static const char *action_text(struct arena *arena, const struct audit_event *ev
         event->to ? event->to : "", event->name ? " for " : "", event->name ? event->name : "");
 }
 
-static const char *cause_text(struct arena *arena, const struct audit_event *event)
+static const char *rule_text(struct arena *arena, const struct audit_event *event)
 {
     if (event->rule && !same_text(event->rule, "default"))
         return event->rule;
     return event->reason ? arena_printf(arena, "default: %s", event->reason) : "default";
+}
+
+static const char *cause_text(struct arena *arena, const struct audit_event *event)
+{
+    return event->host_policy ? arena_printf(arena, "host policy %s, %s", event->host_policy,
+                                             rule_text(arena, event))
+                              : rule_text(arena, event);
 }
 
 static const char *actor_text(struct arena *arena, const struct audit_event *event)
@@ -81,6 +88,7 @@ static void keep(struct denials *denials, const struct audit_event *event)
                                        .name = copy_text(arena, event->name),
                                        .rule = copy_text(arena, event->rule),
                                        .reason = copy_text(arena, event->reason),
+                                       .host_policy = copy_text(arena, event->host_policy),
                                        .engine = copy_text(arena, event->engine),
                                        .count = event->count });
     denials->kept_of_kind[event->kind]++;
@@ -107,8 +115,10 @@ void denials_add(struct denials *denials, const struct audit_event *event)
             add_line(denials, "events are being lost; the rules still hold");
         denials->lost += event->count;
     } else if (event->kind == EVENT_LIFECYCLE && same_text(event->op, "reload")) {
-        add_line(denials, event->mode ? "the policy was reloaded, in audit mode"
-                                      : "the policy was reloaded");
+        add_line(denials, event->reason
+                              ? "the host's configuration has changed, and binds this sandbox too"
+                          : event->mode ? "the policy was reloaded, in audit mode"
+                                        : "the policy was reloaded");
     } else if (event_is_denial(event)) {
         struct audit_event *kept = find_kept(denials, event);
 

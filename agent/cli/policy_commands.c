@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/host_policies.h"
 #include "agent/cli/options.h"
 #include "agent/cli/print.h"
 #include "agent/cli/study.h"
@@ -122,6 +123,11 @@ int command_policy_explain(struct arena *arena, const struct options *options)
     if (parse_op(options->operands.items[0], &op, &err) < 0 ||
         study_open(arena, options, &study, &err) < 0)
         return print_failure(STATUS_USAGE, err.text);
+    if (host_policies_find(arena, &study.binding, &err) < 0)
+        print_line(stderr, PRINT_PREFIX "a host policy, if there is one, is left out: %s",
+                   err.text);
+    else if (study.binding->awaited[0])
+        print_line(stderr, PRINT_PREFIX "%s", study.binding->awaited);
     if (study_compile(arena, options, options->policy, &study, &err) < 0)
         return print_policy_failure(STATUS_USAGE, err.text);
     study_print_caveats(&study);

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "config/hosts.h"
 #include "policy/environment.h"
 #include "sandbox/container.h"
 
@@ -44,8 +45,8 @@ static int move_into_container(struct arena *arena, const struct options *option
     struct caller *caller = &study->caller;
     struct policy_view view = { CONTAINER_WORKSPACE, CONTAINER_WORKSPACE, { 0 } };
 
-    study->host_policy = study->policy;
-    study->transplant = (struct transplant){ &study->host_policy, study->site.root_fd,
+    study->outer_policy = study->policy;
+    study->transplant = (struct transplant){ &study->outer_policy, study->site.root_fd,
                                              caller->workspace, CONTAINER_WORKSPACE };
     view.directory =
         transplant_path(arena, &study->transplant, caller->directory) ?: view.directory;
@@ -55,7 +56,7 @@ static int move_into_container(struct arena *arena, const struct options *option
     environment_put(arena, &view.environment, "HOME", CONTAINER_SPARE_HOME);
     environment_put(arena, &view.environment, "PATH", CONTAINER_USUAL_PATH);
     caller->view = arena_copy(arena, &view, sizeof(view));
-    caller->sources = &study->host_policy;
+    caller->sources = &study->outer_policy;
     study->site.workspace = view.workspace;
     study->site.directory = view.directory;
     study->site.environment = view.environment;
@@ -81,6 +82,26 @@ static int compile(struct arena *arena, struct study *study, struct error *err)
     return policy_compile(arena, &enforced, &study->site, &study->compiled, err);
 }
 
+static int bind_hosts(struct arena *arena, struct study *study, struct error *err)
+{
+    const char *home = environment_get(&study->site.environment, "HOME");
+    const uint32_t uid = study->caller.account ? study->caller.account->uid : getuid();
+    const struct hosts_view local = { study->caller.workspace, hosts_account_home(arena, uid),
+                                      environment_get(&study->caller.environment, "HOME") };
+    struct hosts_request request = { .view = local, .origin_root_fd = study->site.root_fd };
+    NamedPolicy **enforced = NULL;
+
+    for (size_t i = 0; i < study->binding->n_host_policies; i++)
+        if (!study->binding->host_policies[i]->is_staged)
+            ARENA_APPEND(arena, enforced, request.count, study->binding->host_policies[i]);
+    request.policies = enforced;
+    if (study_is_containers(study)) {
+        request.view = (struct hosts_view){ study->site.workspace, home, home };
+        request.origin = &local;
+    }
+    return hosts_bind(arena, &request, &study->policy, err);
+}
+
 static bool wants_container(const struct study *study)
 {
     return policy_needs_docker(&study->policy) || study->policy.is_for_containers;
@@ -99,6 +120,8 @@ int study_compile(struct arena *arena, const struct options *options, const char
 
         *path = transplant_path(arena, &study->transplant, *path) ?: *path;
     }
+    if (study->binding && bind_hosts(arena, study, err) < 0)
+        return error_result(err);
     return compile(arena, study, err);
 }
 
@@ -142,10 +165,11 @@ const char *study_describe(struct arena *arena, const struct explanation *answer
                            const char *target)
 {
     const bool is_same = strcmp(answer->judged, target) == 0;
+    const char *host = answer->label->host;
 
-    return arena_printf(arena, "%s %s%s%s", answer->allowed ? "allow" : "deny",
-                        explain_describe(arena, answer->label), is_same ? "" : " for ",
-                        is_same ? "" : answer->judged);
+    return arena_printf(arena, "%s %s%s%s%s%s", answer->allowed ? "allow" : "deny",
+                        explain_describe(arena, answer->label), host ? " of the host policy " : "",
+                        host ?: "", is_same ? "" : " for ", is_same ? "" : answer->judged);
 }
 
 void study_print_caveats(const struct study *study)

@@ -3,6 +3,7 @@
 #include "agent/cli/caller.h"
 #include "policy/explain.h"
 #include "policy/transplant.h"
+#include "sandbox/config.pb-c.h"
 #include "sandbox/layout.h"
 
 #define STUDY_NO_IMAGE "the policy is for a container, whose image was not consulted"
@@ -17,7 +18,8 @@ struct study {
     struct compile_site site;
     struct policy policy;
     struct compiled_policy compiled;
-    struct policy host_policy; /* these two only for a container's */
+    const HostConfig *binding;  /* whose enforced host policies count; or NULL */
+    struct policy outer_policy; /* these two only for a container's */
     struct transplant transplant;
 };
 

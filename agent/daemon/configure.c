@@ -10,6 +10,7 @@
 #include "agent/daemon/fleet.h"
 #include "agent/daemon/heartbeat.h"
 #include "agent/daemon/journal.h"
+#include "agent/daemon/rebind.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/scope.h"
@@ -102,10 +103,12 @@ void configure_services(struct daemon *daemon)
     courier_configure(daemon);
     cluster_configure(daemon);
     heartbeat_configure(daemon);
+    fleet_enforce(daemon);
 }
 
 void configure_stop_services(struct daemon *daemon)
 {
+    rebind_close(daemon);
     heartbeat_close(daemon);
     cluster_close(daemon);
     courier_close(daemon);

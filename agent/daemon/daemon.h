@@ -52,6 +52,7 @@ struct daemon {
     struct courier *courier;
     struct cluster *cluster;
     struct heartbeat *heartbeat;
+    struct rebind *rebind;
     struct child config_reader;
     struct event *on_config;
 

@@ -1,6 +1,8 @@
 /* agent/daemon/fleet.c: join config.yaml with what a bundle and a cluster add to it. */
 #include "agent/daemon/fleet.h"
 
+#include "agent/daemon/journal.h"
+#include "agent/daemon/rebind.h"
 #include "base/clock.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
@@ -30,6 +32,29 @@ void fleet_open(struct daemon *daemon)
     fleet_refresh(daemon);
 }
 
+/* As policy_text() joins them. A preset's text is the program's own. */
+static void keep_text(struct daemon *daemon, const NamedPolicy *policy)
+{
+    SCOPED(scope_free) char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = memory_or_abort(open_memstream(&bytes, &size));
+
+    for (size_t i = 0; i < policy->n_sources; i++) {
+        fwrite("", 1, i > 0, out);
+        fwrite(policy->sources[i]->text.data, 1, policy->sources[i]->text.len, out);
+    }
+    fclose(out);
+    if (policy->n_sources > 0)
+        journal_keep_policy(daemon, policy->sha256, bytes, size);
+}
+
+void fleet_enforce(struct daemon *daemon)
+{
+    for (size_t i = 0; i < daemon->config->n_host_policies; i++)
+        keep_text(daemon, daemon->config->host_policies[i]);
+    rebind_all(daemon);
+}
+
 int fleet_put(struct daemon *daemon, enum fleet_source source, const FleetPart *part,
               struct error *err)
 {
@@ -44,6 +69,7 @@ int fleet_put(struct daemon *daemon, enum fleet_source source, const FleetPart *
     feed->arena = MOVE(arena, (struct arena){ 0 });
     feed->part = copy;
     fleet_refresh(daemon);
+    fleet_enforce(daemon);
     return 0;
 }
 

@@ -8,6 +8,9 @@ void fleet_open(struct daemon *daemon);
 /* After `daemon->local` has changed: sets `daemon->config`. */
 void fleet_refresh(struct daemon *daemon);
 
+/* Has running sandboxes put under `daemon->config`. */
+void fleet_enforce(struct daemon *daemon);
+
 /* Saves a copy of the part, and then puts it in force, for running sandboxes too. That frees the
  * last `daemon->config`. A failure changes nothing. */
 int fleet_put(struct daemon *daemon, enum fleet_source source, const FleetPart *part,

@@ -15,24 +15,25 @@ void regime_put_names(struct arena *arena, Regime *regime, const struct name_rul
         record->port_low = rule->ports.low;
         record->port_high = rule->ports.high;
         record->label = rule->label;
+        record->layer = rule->layer;
         ARENA_APPEND(arena, regime->names, regime->n_names, record);
     }
+    regime->audited_layers = rules->audited_layers;
 }
 
 struct name_rules regime_names(struct arena *arena, const Regime *regime)
 {
     const struct name_rules rules = { arena_alloc(arena, regime->n_names * sizeof(*rules.items)),
-                                      regime->n_names };
+                                      regime->n_names, regime->audited_layers };
 
     for (size_t i = 0; i < rules.count; i++) {
         const NameRule *record = regime->names[i];
 
-        rules.items[i] =
-            (struct name_rule){ record->name,
-                                record->is_wildcard,
-                                record->denies,
-                                { (uint16_t)record->port_low, (uint16_t)record->port_high },
-                                record->label };
+        rules.items[i] = (struct name_rule){
+            record->name,   record->is_wildcard,
+            record->denies, { (uint16_t)record->port_low, (uint16_t)record->port_high },
+            record->label,  record->layer
+        };
     }
     return rules;
 }

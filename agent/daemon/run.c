@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/rebind.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
 
@@ -97,7 +98,12 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
 
     const bool is_lsm = compiled->regime->engine == ENGINE_KIND__LSM;
 
+    /* It was compiled from the entry that it matched, whatever the configuration says by now. */
+    if (run->state->foreign && run->state->foreign->kind == FOREIGN__KIND__HOOK)
+        run->state->foreign->rule_sha256 =
+            arena_strdup(&run->arena, compiled->regime->policy_sha256);
     run->compiled = compiled;
+    rebind_stamp(compiled->regime, &run->host_sha256);
     run->state->regime = (Regime *)record_copy(&run->arena, &compiled->regime->base);
     run->state->watch = (Watch *)record_copy(&run->arena, &compiled->watch->base);
     run->state->footing = (Footing *)record_copy(&run->arena, &compiled->footing->base);
@@ -155,6 +161,8 @@ CompileJob *run_make_job(struct arena *arena, const struct run *run, const Sandb
     job->lsm_problem = lsm->works ? NULL : problem_text(arena, PROBE_LSM, lsm);
     job->cgroups = site ? run->state->foreign->home : daemon->cgroups;
     job->site = site;
+    job->hosts = daemon->config->host_policies;
+    job->n_hosts = daemon->config->n_host_policies;
     return job;
 }
 
@@ -166,6 +174,7 @@ int run_compile(struct run *run, Site *site, struct error *err)
                         run->site.root_fd };
     const CompileJob *job = run_make_job(&run->launch_arena, run, run->spec, site);
 
+    run->host_sha256 = rebind_hashes(&run->launch_arena, daemon->config);
     run->compiler = MOVE(daemon->spare_compiler, CHILD_NONE);
     if (child_ask(&run->compiler, daemon->image_fds[IMAGE_COMPILER], &job->base, fds,
                   site ? COUNT_OF(fds) : CLIENT_NAMESPACES, err) < 0)

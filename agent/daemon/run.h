@@ -66,10 +66,18 @@ struct run {
     Regime *former;                /* for the events of the policy before */
     struct arena regime_arenas[2]; /* by `state->is_odd` */
 
+    /* What could not be put in force for it: the host policies, and its entry's policy. */
+    struct run_refusal {
+        const char *basis;
+        uint64_t retry_ms;
+    } refusals[2];
+    bool is_settled; /* nothing is left to try */
+
     /* Until the start. */
     const SandboxSpec *spec; /* the client's */
     struct arena launch_arena;
     struct child compiler;
+    struct event_words host_sha256; /* of the host policies that it was given */
     Compiled *compiled;
     struct site site;
 
@@ -138,8 +146,14 @@ int run_start(struct run *run, struct error *err);
 uint32_t run_kernel_flags(const struct run *run, const Compiled *compiled);
 Started run_describe_start(const struct run *run, const Compiled *compiled);
 
-/* run_swap.c: puts a running sandbox under another policy, or fails and leaves it as it was. */
+/* run_swap.c: puts a running sandbox under another policy, or fails and leaves it as it was.
+ * `asker` is NULL if the host's configuration has changed. */
 int run_swap(struct run *run, Compiled *compiled, const struct peer *asker, struct error *err);
+
+int run_save(const struct run *run, struct error *err);
+
+/* Saves why it is behind the host's configuration, and logs that if it is news. */
+void run_set_lag(struct run *run, const char *lag);
 
 /* For one that is being adopted, in case a swap was cut short. */
 void run_settle_swap(struct run *run);

@@ -106,6 +106,8 @@ void run_describe_rule(const struct run *run, uint32_t number, struct audit_even
     event->rule = label ? label->rule : "default";
     if (!event->reason && label && label->reason[0])
         event->reason = label->reason;
+    if (label && label->layer && event_is_denial(event))
+        event->host_policy = label->host;
 }
 
 void run_describe_thread(struct arena *arena, const struct run *run, uint32_t thread,

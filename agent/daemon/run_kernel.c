@@ -3,9 +3,11 @@
 #include <netinet/in.h>
 #include <string.h>
 
+#include "agent/daemon/regime.h"
 #include "agent/daemon/run.h"
 #include "audit/denial.h"
 #include "base/scope.h"
+#include "base/text.h"
 #include "engine/inference.h"
 #include "engine/openings.h"
 #include "sandbox/identity.h"
@@ -76,10 +78,43 @@ static uint32_t rule_allowing(struct arena *arena, const struct run *run,
                                            : TABLE_WRITE];
 }
 
+/* The table knows of no names, and of several layers that lack an address it blames the last. And
+ * an audited layer's rule is not why a call was stopped. */
+static uint32_t rule_refusing(struct arena *arena, const struct run *run,
+                              const struct attempt *attempt, const struct audit_event *event)
+{
+    const Regime *regime = run->state->regime;
+
+    if (attempt->cause == CAUSE_MEMFD)
+        return regime->memfd_label;
+    if (attempt->cause == CAUSE_OUTSIDE_SOCKET && !text_starts_with(event->target, "unix:/"))
+        return regime->abstract_label;
+    if (event->kind != EVENT_NET || attempt->rule >= regime->n_labels ||
+        (regime->n_host_sha256 == 0 && !regime->audited_layers))
+        return attempt->rule;
+
+    const uint32_t layer = regime->labels[attempt->rule]->layer;
+    const struct name_rules all = regime_names(arena, regime);
+    const struct name_rules rules =
+        event->verdict == EVENT_DENIED ? names_enforced(arena, &all) : all;
+    const bool is_audited = layer < NAMES_MAX_LAYERS && (all.audited_layers & 1U << layer);
+
+    if (!(event->verdict == EVENT_DENIED && is_audited) &&
+        !(event->name && names_is_lack(&all, attempt->rule)))
+        return attempt->rule;
+
+    const struct name_verdict verdict =
+        names_judge_port(arena, &rules, event->name ?: "", ntohs(attempt->endpoint.port_be) ?: 1);
+
+    return !verdict.is_allowed                            ? verdict.label
+           : is_audited && event->verdict == EVENT_DENIED ? 0
+                                                          : attempt->rule;
+}
+
 /* Its would_deny event stands for it. */
 static bool was_spared(const struct run *run, const char *program)
 {
-    if (!run->state->regime->is_auditing || run->state->regime->engine != ENGINE_KIND__LSM)
+    if (!run->state->regime->audited_layers || run->state->regime->engine != ENGINE_KIND__LSM)
         return false;
 
     const struct table table = engine_table(run->confinement);
@@ -139,7 +174,9 @@ static void emit_record(struct run *run, const struct engine_denial *recorded)
     if (attempt->op == DENIAL_CONNECT || attempt->op == DENIAL_SEND)
         event.name =
             openings_name(&arena, run->daemon->engine, run->confinement, &attempt->endpoint);
-    run_describe_rule(run, is_allowed ? rule_allowing(&arena, run, attempt, &event) : attempt->rule,
+    run_describe_rule(run,
+                      is_allowed ? rule_allowing(&arena, run, attempt, &event)
+                                 : rule_refusing(&arena, run, attempt, &event),
                       &event);
     if (!is_allowed && event.name && !event.reason &&
         names_is_special((const uint8_t *)attempt->endpoint.address_be))

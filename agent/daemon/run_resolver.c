@@ -56,18 +56,31 @@ static void emit_lookup(struct run *run, const ResolverReport *report, enum even
 /* The ports come from the rules and not from the report: the resolver is trusted only to say which
  * addresses a name has. */
 static bool open_addresses(struct run *run, const ResolverReport *report,
-                           const struct name_verdict *verdict)
+                           const struct name_verdict *verdict, const struct name_verdict *enforced)
 {
+    size_t others_count = 0;
+
+    for (const struct run *other = run->daemon->runs; other; other = other->next)
+        if (other != run && other->confinement && run->caller_uid != 0 &&
+            other->caller_uid == run->caller_uid)
+            others_count += openings_count(other->confinement);
     for (size_t i = 0; i < report->n_addresses; i++) {
         const ProtobufCBinaryData *address = &report->addresses[i]->address;
 
         if (address->len != ADDRESS_BYTES)
             return false;
 
-        const struct opening_request request = {
-            address->data, report->name, report->addresses[i]->ttl_s, verdict->opens,
-            names_is_special(address->data) ? 0 : verdict->open_count
-        };
+        const bool is_special = names_is_special(address->data);
+        const struct opening_request request = { address->data,
+                                                 report->name,
+                                                 report->addresses[i]->ttl_s,
+                                                 verdict->opens,
+                                                 is_special ? 0 : verdict->open_count,
+                                                 enforced->opens,
+                                                 is_special || !run->resolver.rules.audited_layers
+                                                     ? 0
+                                                     : enforced->open_count,
+                                                 others_count };
 
         if (openings_add(run->daemon->engine, run->confinement, &request) < 0) {
             emit_lookup(run, report, EVENT_DENIED, report->name, 0, "table-full");
@@ -103,15 +116,20 @@ static ResolverWord act(struct arena *arena, struct run *run, const ResolverRepo
     const struct name_verdict verdict = names_judge_chain(arena, &resolver->rules, report->name,
                                                           report->aliases, report->n_aliases);
 
-    /* A spared name opens no port, but its addresses are known by it. */
-    const bool is_answered = report->kind == RESOLVER_REPORT__KIND__ANSWER &&
-                             (verdict.is_allowed || run->state->regime->is_auditing);
+    const struct name_rules firm = names_enforced(arena, &resolver->rules);
+    const struct name_verdict enforced =
+        names_judge_chain(arena, &firm, report->name, report->aliases, report->n_aliases);
+    /* A spared name may open no port, but its addresses are known by it. */
+    const bool is_answered = report->kind == RESOLVER_REPORT__KIND__ANSWER && enforced.is_allowed;
 
-    if (is_answered && !open_addresses(run, report, &verdict))
+    if (is_answered && !open_addresses(run, report, &verdict, &enforced))
         return RESOLVER_WORD__REFUSED;
-    if (!is_answered || !verdict.is_allowed)
-        emit_lookup(run, report, is_answered ? EVENT_WOULD_DENY : EVENT_DENIED,
-                    denied_name(arena, &resolver->rules, report), verdict.label, NULL);
+    if (!is_answered)
+        emit_lookup(run, report, EVENT_DENIED, denied_name(arena, &firm, report), enforced.label,
+                    NULL);
+    else if (!verdict.is_allowed)
+        emit_lookup(run, report, EVENT_WOULD_DENY, denied_name(arena, &resolver->rules, report),
+                    verdict.label, NULL);
     else if (run_records(run, POLICY_AUDIT_DNS))
         emit_lookup(run, report, EVENT_ALLOWED, report->name, verdict.label, NULL);
     return is_answered ? RESOLVER_WORD__DONE : RESOLVER_WORD__FORBIDDEN;

@@ -6,7 +6,7 @@ bool run_is_screened_out(const struct run *run)
 {
     const Screening *screening = run->compiled ? run->compiled->screening : NULL;
 
-    return screening && !screening->is_allowed && !run->state->regime->is_auditing;
+    return screening && !screening->is_allowed && !screening->is_spared;
 }
 
 void run_emit_screening(struct run *run)
@@ -29,6 +29,7 @@ void run_emit_screening(struct run *run)
                                    .name = screening->name[0] ? screening->name : NULL,
                                    .rule = screening->rule,
                                    .reason = "rules",
+                                   .host_policy = screening->host[0] ? screening->host : NULL,
                                    .count = 1,
                                    .pid = (uint32_t)run->client->peer.pid,
                                    .has_uid = true,
@@ -49,9 +50,10 @@ void run_turn_away(struct run *run)
     run_emit_screening(run);
     exited.how = EXITED__HOW__NOT_EXECUTABLE;
     exited.status = INIT_STATUS_NOT_EXECUTABLE;
-    exited.text =
-        arena_printf(&run->launch_arena, "%s: the command is refused%s%s: %s", screening->rule,
-                     screening->name[0] ? " by the rule " : "", screening->name, screening->reason);
+    exited.text = arena_printf(&run->launch_arena, "%s: the command is refused%s%s%s%s: %s",
+                               screening->rule, screening->name[0] ? " by the rule " : "",
+                               screening->name, screening->host[0] ? " under the host policy " : "",
+                               screening->host, screening->reason);
     finished.exited = &exited;
     client_dismiss(run->client, CHANNEL_MESSAGE(FINISHED, finished, &finished));
 }

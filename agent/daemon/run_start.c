@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "agent/daemon/journal.h"
+#include "agent/daemon/rebind.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
@@ -106,8 +107,11 @@ uint32_t run_kernel_flags(const struct run *run, const Compiled *compiled)
                                    : SANDBOX_INFERRED) |
            (state->foreign && state->foreign->container ? SANDBOX_CONTAINER : 0) |
            (compiled->exec_listed ? SANDBOX_EXEC_LISTED : 0) |
-           (state->regime->is_auditing ? SANDBOX_SPARES : 0) | (state->is_odd ? SANDBOX_ODD : 0) |
-           (is_observed ? SANDBOX_OBSERVED : 0) | run_audit_flags(run);
+           (state->regime->audited_layers ? SANDBOX_SPARES : 0) |
+           (compiled->spares_memfd ? SANDBOX_SPARES_MEMFD : 0) |
+           (compiled->spares_abstract ? SANDBOX_SPARES_ABSTRACT : 0) |
+           (state->is_odd ? SANDBOX_ODD : 0) | (is_observed ? SANDBOX_OBSERVED : 0) |
+           run_audit_flags(run);
 }
 
 static int confine(struct run *run, struct error *err)
@@ -148,8 +152,7 @@ int run_start(struct run *run, struct error *err)
     if (confine(run, err) < 0 ||
         (is_attached ? cgroup_tighten(&run->arena, &run->cgroup, resources, state->foreign, err)
                      : cgroup_limit(&run->cgroup, resources, err)) < 0 ||
-        record_save(run->state_fd, RUN_STATE_FILE, &state->base, err) < 0 ||
-        (!is_attached && run->provider->start(&run->box, err) < 0))
+        run_save(run, err) < 0 || (!is_attached && run->provider->start(&run->box, err) < 0))
         return error_result(err);
     run->phase = RUN_RUNNING;
     run->has_started = true;
@@ -159,6 +162,7 @@ int run_start(struct run *run, struct error *err)
     run->spec = NULL;
     run->compiled = NULL;
     arena_release(&run->launch_arena);
+    rebind_one(run);
     return 0;
 }
 

@@ -2,13 +2,15 @@
  *
  * The saved state holds both policies while the kernel's changes. If we are killed, the kernel's
  * SANDBOX_ODD tells the next supervisor which of them is in force. */
+#include <string.h>
+
 #include "agent/daemon/journal.h"
 #include "agent/daemon/regime.h"
 #include "agent/daemon/run.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
 
-static int save(const struct run *run, struct error *err)
+int run_save(const struct run *run, struct error *err)
 {
     return record_save(run->state_fd, RUN_STATE_FILE, &run->state->base, err);
 }
@@ -20,7 +22,7 @@ static void forget_former(struct run *run)
 
     run->state->former = NULL;
     run->state->former_watch = NULL;
-    save(run, &err);
+    run_save(run, &err);
 }
 
 static void go_back(struct run *run)
@@ -67,9 +69,10 @@ static void emit_reload(struct run *run, const Compiled *compiled, const struct 
 {
     struct audit_event event = reload_event(run);
 
-    event.pid = (uint32_t)asker->pid;
-    event.has_uid = true;
-    event.uid = asker->identity->uid;
+    event.pid = asker ? (uint32_t)asker->pid : 0;
+    event.has_uid = asker;
+    event.uid = asker ? asker->identity->uid : 0;
+    event.reason = asker ? NULL : "host-configuration";
     event.weaker = (struct event_words){ (const char *const *)compiled->weaker_names,
                                          compiled->n_weaker_names };
     event.warnings =
@@ -89,9 +92,14 @@ int run_swap(struct run *run, Compiled *compiled, const struct peer *asker, stru
 
     const struct name_rules old = regime_names(&scratch, state->former),
                             new = regime_names(&run->regime_arenas[state->is_odd], state->regime);
+    const struct name_rules old_firm = names_enforced(&scratch, &old),
+                            new_firm = names_enforced(&scratch, &new);
     /* Nobody remembers which aliases an address was reached through, so a new deny closes all. */
-    const bool denies_more = !names_are_among(&scratch, &new, &old, true),
-               allows_less = !names_are_among(&scratch, &old, &new, false);
+    const bool denies_more = !names_are_among(&scratch, &new_firm, &old_firm, true);
+    const bool allows_less = !names_are_among(&scratch, &old, &new, false) ||
+                             !names_are_among(&scratch, &new, &old, true) ||
+                             old.audited_layers != new.audited_layers ||
+                             state->regime->n_host_sha256 > state->former->n_host_sha256;
     const struct engine_change change = { run_kernel_flags(run, compiled),
                                           { (const uint32_t *)compiled->table.data,
                                             run->table_cells },
@@ -99,22 +107,38 @@ int run_swap(struct run *run, Compiled *compiled, const struct peer *asker, stru
                                           : allows_less ? &new
                                                         : NULL };
 
-    journal_keep_policy(run->daemon, state->regime->policy_sha256, compiled->policy_text.data,
-                        compiled->policy_text.len);
-    if (run_check_quotas(run, err) < 0 || save(run, err) < 0 ||
+    if (compiled->policy_text.len > 0)
+        journal_keep_policy(run->daemon, state->regime->policy_sha256, compiled->policy_text.data,
+                            compiled->policy_text.len);
+    /* A full quota is no way to stay under an old host policy. */
+    if ((asker && run_check_quotas(run, err) < 0) || run_save(run, err) < 0 ||
         engine_replace(engine, run->confinement, &change, err) < 0) {
         go_back(run);
         return error_result(err);
     }
     run->resolver.rules = new;
-    if (change.names || state->regime->is_auditing != state->former->is_auditing ||
-        !names_are_among(&scratch, &old, &new, true) ||
-        !names_are_among(&scratch, &new, &old, false))
+    if (change.names || !names_are_among(&scratch, &old, &new, true) ||
+        !names_are_among(&scratch, &new, &old, false) || state->regime->n_host_sha256 > 0)
         run_resolver_restart(run);
     emit_reload(run, compiled, asker);
     engine_drain(engine, run->confinement);
     forget_former(run);
     return 0;
+}
+
+void run_set_lag(struct run *run, const char *lag)
+{
+    struct error err;
+
+    if (strcmp(run->state->lag, lag) == 0)
+        return;
+    run->state->lag = arena_strdup(&run->arena, lag);
+    run_save(run, &err);
+    if (!lag[0])
+        return;
+    daemon_say("sandbox %s stays behind the host's configuration: %s", run->state->id, lag);
+    run_emit(run, (struct audit_event){
+                      .kind = EVENT_LIFECYCLE, .op = "reload-refused", .count = 1, .detail = lag });
 }
 
 void run_settle_swap(struct run *run)

@@ -27,7 +27,7 @@ static const Watch *watch_of(const struct run *run)
 
 bool run_records(const struct run *run, uint32_t kinds)
 {
-    return (watch_of(run)->allowed & kinds) != 0;
+    return ((watch_of(run)->allowed | watch_of(run)->host_allowed) & kinds) != 0;
 }
 
 uint32_t run_audit_flags(const struct run *run)
@@ -50,9 +50,10 @@ static bool table_has(const Watch *watch, const char *path, enum table_right rig
 bool run_records_path(const struct run *run, const struct audit_event *event)
 {
     const Watch *watch = watch_of(run);
+    const uint32_t kind = strcmp(event->op, "read") == 0 ? POLICY_AUDIT_READ : POLICY_AUDIT_WRITE;
 
-    return !watch->has_paths || table_has(watch, event->target, TABLE_READ) ||
-           table_has(watch, event->to, TABLE_READ);
+    return !watch->has_paths || (watch->host_allowed & kind) ||
+           table_has(watch, event->target, TABLE_READ) || table_has(watch, event->to, TABLE_READ);
 }
 
 static bool is_named(const Watch *watch, const char *text)

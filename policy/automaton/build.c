@@ -79,8 +79,9 @@ static struct partitions find_partitions(struct arena *arena, const struct verdi
 
     if (request->is_whole)
         found.trees = find_trees(arena, verdicts, &reverse, false);
-    if (request->is_whole && request->layers[0].is_audited)
-        found.spared_trees = find_trees(arena, verdicts, &reverse, true);
+    for (size_t i = 0; i < request->layer_count && !found.spared_trees.class_of; i++)
+        if (request->is_whole && request->layers[i].is_audited)
+            found.spared_trees = find_trees(arena, verdicts, &reverse, true);
     return found;
 }
 
@@ -180,4 +181,21 @@ bool automaton_sketch(struct arena *arena, const struct rule_layer *layer, struc
         return false;
     *out = automaton.table;
     return true;
+}
+
+bool automaton_effects(struct arena *arena, const struct rule_layer *layer,
+                       struct rule_effect **out)
+{
+    SCOPED(arena_release) struct arena scratch = { 0 };
+    const struct rule *culprit;
+    struct subsets subsets;
+    struct nfa nfa;
+    struct error err;
+
+    *out = arena_alloc(arena, layer->count * sizeof(**out));
+    if (check_layers(layer, 1, &culprit, &err) < 0 ||
+        !nfa_build(&scratch, layer, 1, &nfa, &culprit))
+        return false;
+    subsets_init(&subsets, &scratch, &nfa);
+    return effects_find(&subsets, layer, *out, &culprit);
 }

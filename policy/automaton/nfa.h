@@ -8,7 +8,7 @@
 #include "policy/rule.h"
 
 enum {
-    NFA_MAX_LAYERS = 4,
+    NFA_MAX_LAYERS = 8,
 };
 
 #define NFA_KIND_BIT(kind) (1U << (kind))

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "policy/automaton/standing.h"
+#include "policy/table.h"
 
 enum {
     MAX_CONTEXT_WORDS = NFA_MAX_LAYERS * sizeof(struct standing) / sizeof(uint32_t),
@@ -105,23 +106,66 @@ static uint32_t lowest_guard(struct subsets *subsets, uint32_t subset, size_t la
     return guard;
 }
 
-/* A right that is neither had nor spared is blamed on the layer that really refuses it. */
-static void narrow(struct table_verdict *verdict, const struct table_verdict *by)
-{
-    for (unsigned right = 0; right < TABLE_RIGHTS; right++) {
-        const uint32_t bit = TABLE_BIT(right);
+enum { ALL_RIGHTS = TABLE_BIT(TABLE_RIGHTS) - 1 };
 
-        if ((verdict->rights & (bit | TABLE_SPARED(bit))) && !(by->rights & bit))
-            verdict->rule[right] = by->rule[right];
+/* The layers' verdicts so far. */
+struct tribunal {
+    struct table_verdict verdict;
+    uint32_t enforced_rights;
+    unsigned ranks[TABLE_RIGHTS]; /* of the refusal that is blamed; 0 for none */
+    bool has_audited, has_net_deny, has_enforced_net_deny;
+};
+
+static uint32_t label_of_lack(const struct rule_layer *layer, const struct table_verdict *own,
+                              enum table_right right)
+{
+    return layer->lacks[right == TABLE_NET              ? RULE_LACKS_NET
+                        : table_is_unlisted(own, right) ? RULE_LACKS_PROGRAM
+                                                        : RULE_LACKS_FILE];
+}
+
+static void hear(struct tribunal *tribunal, const struct rule_layer *layer,
+                 const struct table_verdict *own)
+{
+    const bool is_enforced = !layer->is_audited;
+    const bool denies_net = !table_allows(own, TABLE_NET) && own->rule[TABLE_NET];
+
+    for (enum table_right right = 0; right < TABLE_RIGHTS; right++) {
+        const bool has_rule = own->rule[right];
+        const unsigned rank =
+            1 + (right == TABLE_NET ? 2 * has_rule + is_enforced : 2 * is_enforced + has_rule);
+
+        if (table_allows(own, right) || rank < tribunal->ranks[right])
+            continue;
+        tribunal->ranks[right] = rank;
+        tribunal->verdict.rule[right] = own->rule[right] ?: label_of_lack(layer, own, right);
     }
-    verdict->rights &= by->rights | TABLE_SPARED(by->rights);
+    tribunal->verdict.rights &= own->rights;
+    tribunal->enforced_rights &= is_enforced ? own->rights : ALL_RIGHTS;
+    tribunal->has_audited |= !is_enforced;
+    tribunal->has_net_deny |= denies_net;
+    tribunal->has_enforced_net_deny |= denies_net && is_enforced;
+}
+
+static struct table_verdict conclude(const struct tribunal *tribunal)
+{
+    struct table_verdict verdict = tribunal->verdict;
+
+    if (!table_allows(&verdict, TABLE_NET) && verdict.rule[TABLE_NET] && !tribunal->has_net_deny)
+        verdict.rights |= TABLE_OPENABLE;
+    if (!tribunal->has_audited)
+        return verdict;
+    verdict.rights |= TABLE_SPARED(tribunal->enforced_rights);
+    if (!(tribunal->enforced_rights & TABLE_BIT(TABLE_NET)) && !tribunal->has_enforced_net_deny)
+        verdict.rights |= TABLE_SPARABLE;
+    return verdict;
 }
 
 /* For a state that starts a component. */
 static struct table_verdict judge_state(struct judge *judge, struct dfa_state state)
 {
     const uint32_t *saved = intern_key(&judge->contexts, state.context);
-    struct table_verdict verdict = { 0 };
+    struct tribunal tribunal = { .enforced_rights = ALL_RIGHTS };
 
     for (size_t layer = 0; layer < judge->layer_count; layer++) {
         struct standing standing;
@@ -132,13 +176,10 @@ static struct table_verdict judge_state(struct judge *judge, struct dfa_state st
             standing_verdict(&standing, judge->layers[layer].exec_listed,
                              lowest_guard(judge->subsets, state.subset, layer));
         if (layer == 0)
-            verdict = own;
-        else
-            narrow(&verdict, &own);
-        if (layer == 0 && judge->layers[0].is_audited)
-            verdict.rights |= TABLE_SPARED(TABLE_BIT(TABLE_RIGHTS) - 1);
+            tribunal.verdict = own;
+        hear(&tribunal, &judge->layers[layer], &own);
     }
-    return verdict;
+    return conclude(&tribunal);
 }
 
 uint32_t verdicts_intern(struct intern *records, struct table_verdict verdict)

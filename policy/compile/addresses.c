@@ -36,7 +36,8 @@ static void add_entries(struct draft *draft, enum rule_kind kind, const struct p
                                              entry->is_wildcard,
                                              kind == RULE_NET_DENY,
                                              { entry->port_low, entry->port_high },
-                                             label });
+                                             label,
+                                             0 });
         if (entry->kind != POLICY_NET_PORT && entry->kind != POLICY_NET_ANY &&
             kind == RULE_NET_ALLOW && entry->port_low == DNS_PORT && entry->port_high == DNS_PORT)
             draft_note(draft, label, false,

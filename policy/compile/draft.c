@@ -11,6 +11,8 @@
 
 static uint32_t add_label(struct draft *draft, struct compile_label label)
 {
+    label.layer = draft->layer;
+    label.host = draft->layer ? draft->policy->name : NULL;
     ARENA_APPEND(draft->arena, draft->out->labels, draft->out->label_count, label);
     return (uint32_t)draft->out->label_count - 1;
 }
@@ -19,7 +21,7 @@ uint32_t draft_label(struct draft *draft, const struct policy_origin *origin, co
                      const char *written)
 {
     return add_label(draft, (struct compile_label){ policy_origin_text(draft->arena, origin), key,
-                                                    written, *origin });
+                                                    written, *origin, 0, NULL });
 }
 
 uint32_t draft_builtin_label(struct draft *draft, const char *reason)
@@ -75,7 +77,7 @@ void draft_add_restriction(struct draft *draft, enum rule_kind kind, const struc
 void draft_lock_links(struct draft *draft, const struct resolution *found, uint32_t label)
 {
     for (size_t i = 0; i < found->link_count; i++)
-        if (grants_is_writable(draft, found->links[i].path))
+        if (grants_is_writable(draft->bound ?: draft, found->links[i].path))
             draft_add_literal(draft, RULE_LOCKED, found->links[i].path, label);
 }
 

@@ -30,6 +30,12 @@ struct draft {
     const struct compile_site *site;
     struct compiled_policy *out;
 
+    /* Only in a host policy's draft. */
+    struct draft *bound; /* the sandbox's own */
+    uint32_t layer;
+
+    struct rule_layer *host_layers; /* only in the sandbox's own: one for each host policy */
+
     struct draft_grant *grants;
     size_t grant_count;
     struct table writable; /* these two are filled when first needed */
@@ -74,12 +80,15 @@ int private_add(struct draft *draft, struct error *err);
 int live_add(struct draft *draft, struct error *err);
 void guards_add(struct draft *draft);
 void addresses_add(struct draft *draft);
+int hosts_add(struct draft *draft, struct error *err);
 int watch_add(struct draft *draft, struct error *err);
 void notes_add(struct draft *draft);
 
 /* Forgets each proposed grant of a tool's preset that is missing, or that would tie with the
  * user's own read_write. */
 void optional_prune(struct draft *draft);
+
+void guards_add_blocked(struct draft *draft);
 
 /* The layer that an audited one is built with. */
 struct rule_layer firm_layer(struct draft *draft);
@@ -100,5 +109,6 @@ void grants_propose(struct draft *draft, enum rule_kind kind, const char *patter
 /* Whether the policy's grants let the sandbox change this real path of the host's. */
 bool grants_is_writable(struct draft *draft, const char *path);
 
-/* The first of the path's links that the sandbox could have made, or NULL. */
+/* The first of the path's links that the sandbox could have made, or NULL. For a host policy, that
+ * its user could have. */
 const struct compile_link *grants_planted_link(struct draft *draft, const struct resolution *found);

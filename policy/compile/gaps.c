@@ -92,7 +92,12 @@ static void survey_rule(struct survey *survey, const struct rule *rule,
     const bool was_glob =
         is_glob || strchr(survey->compiled->labels[rule->label].written ?: "", '{');
 
-    if (rule->kind == RULE_BLOCKED && (effect->hides || effect->hides_base)) {
+    /* A host policy's `private` has nothing mounted for it. */
+    if (rule->kind == RULE_NO_ACCESS && !is_glob && can_be_created(survey, prefix) &&
+        survey->compiled->labels[rule->label].written &&
+        survey->compiled->labels[rule->label].layer) {
+        add_shortfall(survey, SHORTFALL_BLOCKED_MISSING, rule->label);
+    } else if (rule->kind == RULE_BLOCKED && (effect->hides || effect->hides_base)) {
         if (is_glob || can_be_created(survey, prefix))
             add_shortfall(survey, was_glob ? SHORTFALL_BLOCKED_GLOBS : SHORTFALL_BLOCKED_MISSING,
                           rule->label);
@@ -121,6 +126,12 @@ struct compile_gaps policy_landlock_gaps(struct arena *arena, int root_fd,
 
         if (!rule->from_base && rule->pattern[0] == '/')
             survey_rule(&survey, rule, &compiled->effects[i]);
+    }
+    for (size_t i = 0; i < compiled->host_rules.count; i++) {
+        const struct rule *rule = &compiled->host_rules.rules[i];
+
+        if (!rule->from_base && rule->pattern[0] == '/' && rule->kind != RULE_NET_ALLOW)
+            survey_rule(&survey, rule, &compiled->host_effects[i]);
     }
     for (enum shortfall_kind kind = 0; kind < SHORTFALL_KINDS; kind++)
         if (kind == SHORTFALL_DENIED_NAMES ? survey.has_denied_names

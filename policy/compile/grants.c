@@ -94,10 +94,20 @@ bool grants_is_writable(struct draft *draft, const char *path)
     return table_allows(&verdict, TABLE_WRITE) || table_allows(&parent, TABLE_WRITE);
 }
 
+static bool is_roots_alone(const struct draft *draft, const char *link)
+{
+    struct stat own, above;
+
+    return resolve_stat(draft->site->root_fd, link, &own) == 0 && own.st_uid == 0 &&
+           resolve_stat(draft->site->root_fd, path_parent(draft->arena, link), &above) == 0 &&
+           above.st_uid == 0 && !(above.st_mode & (S_IWGRP | S_IWOTH));
+}
+
 const struct compile_link *grants_planted_link(struct draft *draft, const struct resolution *found)
 {
     for (size_t i = 0; i < found->link_count; i++)
-        if (grants_is_writable(draft, found->links[i].path))
+        if (draft->bound ? !is_roots_alone(draft, found->links[i].path)
+                         : grants_is_writable(draft, found->links[i].path))
             return &found->links[i];
     return NULL;
 }

@@ -109,6 +109,12 @@ struct policy_words policy_source_paths(struct arena *arena, const struct policy
     return paths;
 }
 
+void guards_add_blocked(struct draft *draft)
+{
+    for (size_t i = 0; i < draft->policy->blocked.count; i++)
+        add_blocked(draft, &draft->policy->blocked.items[i]);
+}
+
 void guards_add(struct draft *draft)
 {
     const struct policy *policy = draft->policy;
@@ -116,8 +122,7 @@ void guards_add(struct draft *draft)
     const uint32_t state = draft_builtin_label(draft, "picket-state");
     const uint32_t source = draft_builtin_label(draft, "policy-file");
 
-    for (size_t i = 0; i < policy->blocked.count; i++)
-        add_blocked(draft, &policy->blocked.items[i]);
+    guards_add_blocked(draft);
     for (size_t i = 0; i < site->picket_dirs.count; i++)
         guard_picket_dir(draft, site->picket_dirs.items[i], state);
     for (size_t i = 0; i < site->policy_files.count; i++)

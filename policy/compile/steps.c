@@ -23,9 +23,15 @@ int draft_build(struct draft *draft, struct error *err)
 {
     struct compiled_policy *out = draft->out;
     const struct rule *culprit = NULL;
-    struct rule_layer layers[] = { out->layer, out->layer.is_audited ? firm_layer(draft)
-                                                                     : (struct rule_layer){ 0 } };
-    const size_t count = 1 + out->layer.is_audited;
+    struct rule_layer *layers = NULL;
+    size_t count = 0;
+
+    ARENA_APPEND(draft->arena, layers, count, out->layer);
+    if (out->layer.is_audited)
+        ARENA_APPEND(draft->arena, layers, count, firm_layer(draft));
+    for (size_t i = 0; draft->host_layers && i < draft->policy->host_count; i++)
+        ARENA_APPEND(draft->arena, layers, count, draft->host_layers[i]);
+
     struct automaton automaton;
     /* A draft with no policy is a table on the side, whose labels no one sees. */
     int result = draft->policy && coarse_is_called_for(&out->layer)
@@ -72,9 +78,21 @@ int policy_compile(struct arena *arena, const struct policy *policy,
         return error_result(err);
     guards_add(&draft);
     addresses_add(&draft);
-    if (draft_build(&draft, err) < 0 || watch_add(&draft, err) < 0)
+    if (hosts_add(&draft, err) < 0 || draft_build(&draft, err) < 0 || watch_add(&draft, err) < 0)
         return error_result(err);
     notes_add(&draft);
     *out = compiled;
     return 0;
+}
+
+int policy_rebind(struct arena *arena, const struct policy *policy, const struct compile_site *site,
+                  struct compiled_policy *out, struct error *err)
+{
+    struct draft draft = {
+        .arena = arena, .policy = policy, .site = site, .out = out, .writable = site->live->table
+    };
+
+    out->private_dirs = site->live->private_dirs;
+    out->windows = site->live->windows;
+    return hosts_add(&draft, err) ?: draft_build(&draft, err);
 }

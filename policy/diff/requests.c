@@ -165,10 +165,13 @@ static struct compile_label label_of(struct arena *arena, const struct screen_ru
 
     if (!rule->origin.file)
         return (struct compile_label){ .rule = "default", .reason = "no rule matches" };
-    return (struct compile_label){
-        policy_origin_text(arena, &rule->origin), rule->field ? "rules" : "defaults.action",
-        rule->field ? arena_printf(arena, "%s, %s", rule->name, action) : action, rule->origin
-    };
+    return (struct compile_label){ policy_origin_text(arena, &rule->origin),
+                                   rule->field ? "rules" : "defaults.action",
+                                   rule->field ? arena_printf(arena, "%s, %s", rule->name, action)
+                                               : action,
+                                   rule->origin,
+                                   0,
+                                   NULL };
 }
 
 /* What is said of one rule: of a new one that allows, or else of an old one that was lifted. */

@@ -9,7 +9,7 @@ static void add_all(struct arena *arena, struct wordlist *list, const struct pol
         wordlist_add(arena, list, tool->pattern, denies,
                      (struct compile_label){ policy_origin_text(arena, &tool->origin),
                                              denies ? "tools.deny" : "tools.allow", tool->pattern,
-                                             tool->origin });
+                                             tool->origin, 0, NULL });
 }
 
 static struct wordlist tools_of(struct arena *arena, const struct policy *policy)

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "policy/load/host.h"
 #include "policy/load/keys.h"
 #include "policy/load/path_entry.h"
 #include "policy/load/preset.h"
@@ -230,9 +231,11 @@ static int assemble(struct load *load, const struct policy_request *request, str
     if ((request->file && read_top(load, request->file, err) < 0) ||
         setting_settle(arena, &load->settings, load->extended, policy, err) < 0)
         return error_result(err);
-    if (request->is_host)
+    if (request->is_host) {
         policy->has_base = false;
-    else if (!load->has_filesystem && !policy->is_for_containers)
+        return host_check_policy(load, err);
+    }
+    if (!load->has_filesystem && !policy->is_for_containers)
         grant_workspace(arena, load->view.workspace, &policy->read_write);
     if (grant_paths(arena, load->view.directory, "--allow-read", &request->allow_read,
                     &policy->read_only, err) < 0 ||

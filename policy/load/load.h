@@ -21,6 +21,7 @@ struct load {
     struct policy_view view;
     struct settings settings;
     size_t rule_count, extends_count;
+    struct policy_origin empty_net_allow, empty_exec_allow; /* no file if there is none */
     bool has_filesystem, has_audit_allowed;
 
     struct load_file *files[LOAD_MAX_FILES];

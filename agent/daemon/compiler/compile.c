@@ -5,17 +5,19 @@
 #include "agent/daemon/compiler/compile.h"
 #include "agent/daemon/compiler/container.h"
 #include "agent/daemon/compiler/footing.h"
+#include "agent/daemon/compiler/host.h"
+#include "agent/daemon/compiler/layer.h"
+#include "agent/daemon/compiler/screening.h"
 #include "agent/daemon/compiler/watch.h"
 #include "agent/daemon/compiler/weaker.h"
-#include "agent/daemon/regime.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "config/hosts.h"
 #include "engine/plan.h"
 #include "policy/environment.h"
 #include "policy/resolve.h"
-#include "policy/screen.h"
 #include "sandbox/container.h"
 #include "sandbox/layout.h"
 #include "sandbox/record.h"
@@ -28,16 +30,6 @@ enum { MAX_RESOLV_CONF = 1 << 16 };
 static int load(struct arena *arena, const SandboxSpec *spec, const struct policy_view *view,
                 struct policy *out, struct error *err)
 {
-    struct policy_source *sources = arena_alloc(arena, spec->n_sources * sizeof(*sources));
-
-    for (size_t i = 0; i < spec->n_sources; i++) {
-        const PolicySource *source = spec->sources[i];
-
-        sources[i] = (struct policy_source){ source->name, source->path,
-                                             arena_copy(arena, source->text.data, source->text.len),
-                                             source->text.len };
-    }
-
     const struct policy_request request = {
         .file = spec->policy_file[0] ? spec->policy_file : NULL,
         .directory = spec->directory,
@@ -48,7 +40,7 @@ static int load(struct arena *arena, const SandboxSpec *spec, const struct polic
         .allow_write = WORDS(spec, allow_write),
         .allow_net = WORDS(spec, allow_net),
         .from_sources = true,
-        .sources = sources,
+        .sources = hosts_sources(arena, spec->sources, spec->n_sources),
         .source_count = spec->n_sources,
     };
 
@@ -131,6 +123,7 @@ static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
     resources->memory_bytes = policy->resources.memory_bytes;
     resources->pids = policy->resources.pids ?: is_docker ? CONTAINER_USUAL_PIDS : 0;
     resources->timeout_ms = spec->timeout_ms ?: policy->resources.timeout_ms;
+    host_cap(policy, resources);
     return resources;
 }
 
@@ -138,7 +131,7 @@ static Resources *resources_of(struct arena *arena, const SandboxSpec *spec,
 static void describe(struct arena *arena, const CompileJob *job, const struct policy *policy,
                      const struct compiled_policy *compiled, EngineKind engine, Compiled *out)
 {
-    Regime *regime = out->regime = RECORD_NEW(arena, Regime, regime);
+    Regime *regime = out->regime;
 
     out->watch = watch_describe(arena, job, policy, compiled);
     out->policy_text = watch_policy_text(arena, job->spec, policy);
@@ -147,32 +140,21 @@ static void describe(struct arena *arena, const CompileJob *job, const struct po
     regime->resources = resources_of(arena, job->spec, policy,
                                      job->site && job->site->kind == FOREIGN__KIND__DOCKER);
     regime->policy = (char *)policy->name;
-    for (size_t i = 0; i < compiled->label_count; i++) {
-        RuleLabel *label = RECORD_NEW(arena, RuleLabel, rule_label);
-
-        label->rule = (char *)compiled->labels[i].rule;
-        label->reason = (char *)compiled->labels[i].reason;
-        ARENA_APPEND(arena, regime->labels, regime->n_labels, label);
-    }
-    regime_put_names(arena, regime, &compiled->names);
+    layer_save(arena, compiled, regime);
 }
 
-static Screening *screen(struct arena *arena, const SandboxSpec *spec, const struct policy *policy)
+static void take_table(const struct compiled_policy *compiled, Compiled *out)
 {
-    const struct screen_decision decision = screen_command(arena, policy, WORDS(spec, argv));
-    Screening *screening = RECORD_NEW(arena, Screening, screening);
-
-    screening->is_allowed = decision.allowed;
-    screening->rule =
-        decision.origin.file ? policy_origin_text(arena, &decision.origin) : "default";
-    screening->name = (char *)decision.rule;
-    screening->reason = (char *)decision.reason;
-    return screening;
+    out->table = (ProtobufCBinaryData){ compiled->table.count * sizeof(uint32_t),
+                                        (uint8_t *)compiled->table.cells };
+    out->exec_listed = compiled->exec_listed;
+    out->spares_memfd = compiled->spares_memfd;
+    out->spares_abstract = compiled->spares_abstract;
 }
 
 static struct compile_site site_of(struct arena *arena, const CompileJob *job,
                                    const struct scene *scene, const struct policy_view *view,
-                                   const struct policy *policy)
+                                   const struct policy *policy, EngineKind engine)
 {
     const Site *site = job->site;
     const char *directory = job->footing && !site ? job->footing->directory : view->directory;
@@ -196,6 +178,7 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
                                      : COMPILE_SITE_CGROUP,
         .live = footing_live(arena, job),
         .spares = is_auditing(job->spec, policy),
+        .is_landlock = engine == ENGINE_KIND__LANDLOCK,
         .mounts = site ? &scene->mounts : NULL,
     };
 }
@@ -206,7 +189,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
                           struct error *err)
 {
     const SandboxSpec *spec = job->spec;
-    const struct compile_site site = site_of(arena, job, scene, view, policy);
+    const struct compile_site site = site_of(arena, job, scene, view, policy, engine);
     const bool is_docker = job->site && site.kind == COMPILE_SITE_BUILT;
     struct compiled_policy compiled;
     const struct plan_request request = { policy,
@@ -230,9 +213,11 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     if (job->footing)
         footing_add_notes(arena, job->footing, out->footing, &compiled);
     describe(arena, job, policy, &compiled, engine, out);
-    out->table = (ProtobufCBinaryData){ compiled.table.count * sizeof(uint32_t),
-                                        (uint8_t *)compiled.table.cells };
-    out->exec_listed = compiled.layer.exec_listed;
+    take_table(&compiled, out);
+    if (site.kind == COMPILE_SITE_BUILT)
+        footing_add_hosts(arena, out->footing, policy, engine);
+    if (job->footing)
+        host_find_lag(arena, job, policy, out);
     out->workspace = (char *)site.workspace;
     out->home = (char *)environment_get(&site.environment, "HOME");
     if (job->site)
@@ -247,16 +232,17 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
 }
 
 static int compile_for_docker(struct arena *arena, const CompileJob *job, const struct scene *scene,
-                              const struct policy *host_policy, const char *image,
-                              EngineKind engine, Compiled *out, struct error *err)
+                              const struct policy *outer, const char *image, EngineKind engine,
+                              Compiled *out, struct error *err)
 {
     const struct policy_view view = container_view(arena, job);
-    const struct transplant how = { host_policy, scene->caller_root_fd, job->spec->workspace,
+    const struct transplant how = { outer, scene->caller_root_fd, job->spec->workspace,
                                     view.workspace };
     struct policy policy;
 
     if (load(arena, job->spec, &view, &policy, err) < 0 ||
-        container_settle_home(arena, &view, &policy, err) < 0)
+        container_settle_home(arena, &view, &policy, err) < 0 ||
+        host_bind(arena, job, scene, &view, &policy, err) < 0)
         return error_result(err);
 
     ContainerShape *shape = container_shape(arena, job, &policy, &how, image);
@@ -272,6 +258,52 @@ static int compile_for_docker(struct arena *arena, const CompileJob *job, const 
     return compile_policy(arena, job, scene, &view, &policy, &how, engine, out, err);
 }
 
+/* The sandbox's own rules stay as they were resolved: nothing that it has done since can be in the
+ * way. */
+static int rebind(struct arena *arena, const CompileJob *job, const struct scene *scene,
+                  Compiled *out, struct error *err)
+{
+    const Footing *footing = job->footing;
+    const struct policy_view view = { footing->site_workspace, footing->site_workspace,
+                                      WORDS(footing, site_environment) };
+    const char *everything[] = { "all" };
+    struct policy policy = { .name = job->live->policy, .accept_weaker = { everything, 1 } };
+    const EngineKind engine = job->live->engine;
+    struct compiled_policy compiled;
+
+    if (layer_restore(arena, job->live, &compiled, err) < 0 ||
+        host_bind(arena, job, scene, &view, &policy, err) < 0)
+        return error_result(err);
+
+    const struct compile_site site = site_of(arena, job, scene, &view, &policy, engine);
+    const struct plan_request request = { &policy, &compiled, &site,
+                                          .landlock = engine == ENGINE_KIND__LANDLOCK };
+
+    if (policy_rebind(arena, &policy, &site, &compiled, err) < 0)
+        return error_result(err);
+    describe(arena, job, &policy, &compiled, engine, out);
+    out->regime->is_auditing = job->live->is_auditing;
+    take_table(&compiled, out);
+    out->footing = RECORD_NEW(arena, Footing, footing);
+    if (site.kind == COMPILE_SITE_BUILT)
+        footing_add_hosts(arena, out->footing, &policy, engine);
+    host_find_lag(arena, job, &policy, out);
+    return weaker_settle(arena, job, &request,
+                         &(struct weaker_facts){ .privilege = scene->privilege }, out, err);
+}
+
+/* A change of the host's configuration goes in as far as it can. */
+static int check_footing(struct arena *arena, const CompileJob *job, Compiled *out,
+                         struct error *err)
+{
+    if (!job->footing || footing_check(job->footing, out->footing, err) == 0)
+        return 0;
+    if (job->cause == COMPILE_JOB__CAUSE__ASKED)
+        return error_result(err);
+    host_add_lag(arena, out, arena_strndup(arena, err->text, strcspn(err->text, ";")));
+    return 0;
+}
+
 int compile_job(struct arena *arena, const CompileJob *job, const struct scene *scene,
                 Compiled *out, struct error *err)
 {
@@ -281,6 +313,9 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
     struct policy policy;
     EngineKind engine;
 
+    out->regime = RECORD_NEW(arena, Regime, regime);
+    if (job->cause == COMPILE_JOB__CAUSE__HOSTS_CHANGED)
+        return rebind(arena, job, scene, out, err);
     if ((spec->n_argv == 0 && !is_attach) || spec->directory[0] != '/' ||
         spec->workspace[0] != '/' || (spec->events_file[0] && spec->events_file[0] != '/'))
         return error_set(err, EINVAL, "the request needs a command, and absolute paths");
@@ -293,7 +328,7 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
     if (load(arena, spec, &view, &policy, err) < 0 || choose_engine(job, &policy, &engine, err) < 0)
         return error_result(err);
     out->footing = footing_begin(arena, job, &policy, engine);
-    if ((job->footing && footing_check(job->footing, out->footing, err) < 0) ||
+    if (check_footing(arena, job, out, err) < 0 ||
         (!is_attach && (check_mode(job, &policy, engine, err) < 0 ||
                         choose_image(spec, &policy, &image, err) < 0)) ||
         (is_attach && job->site->is_container &&
@@ -303,12 +338,16 @@ int compile_job(struct arena *arena, const CompileJob *job, const struct scene *
         return error_set(err, EINVAL,
                          "the policy's isolation asks for docker, and the target is no container; "
                          "name a container, or remove that key");
-    if (policy.screen && !is_attach && !job->footing) {
-        out->screening = screen(arena, spec, &policy);
-        if (!out->screening->is_allowed && !is_auditing(spec, &policy)) {
-            describe(arena, job, &policy, &(struct compiled_policy){ 0 }, engine, out);
-            return 0;
-        }
+    if (host_bind(arena, job, scene, &view, &policy, err) < 0 ||
+        (!job->footing &&
+         host_check_isolation(job, &policy, engine, image || (is_attach && job->site->is_container),
+                              err) < 0))
+        return error_result(err);
+    if (!is_attach && !job->footing)
+        out->screening = screening_make(arena, spec, &policy, is_auditing(spec, &policy));
+    if (out->screening && !out->screening->is_allowed && !out->screening->is_spared) {
+        describe(arena, job, &policy, &(struct compiled_policy){ 0 }, engine, out);
+        return 0;
     }
     return image ? compile_for_docker(arena, job, scene, &policy, image, engine, out, err)
                  : compile_policy(arena, job, scene, &view, &policy, NULL, engine, out, err);

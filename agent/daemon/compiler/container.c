@@ -27,8 +27,8 @@ static const char *name_of(struct arena *arena, const char *variable)
     return arena_strndup(arena, variable, strcspn(variable, "="));
 }
 
-/* As a runtime finds it. getpwuid() would load the container's own libraries. */
-static const char *home_of(struct arena *arena, uint32_t uid)
+/* getpwuid() would load the container's own libraries. */
+const char *container_home_of(struct arena *arena, uint32_t uid)
 {
     SCOPED(scope_close) const int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     char *text = resolve_read(arena, root_fd, "/etc/passwd", MAX_USER_LIST);
@@ -54,7 +54,7 @@ static struct policy_words with_its_places(struct arena *arena, const CompileJob
         return words;
     environment_put(arena, &words, "PATH", environment_get(&own, "PATH") ?: CONTAINER_USUAL_PATH);
     if (!home || home[0] != '/')
-        home = site ? home_of(arena, site->user->uid) : "/home";
+        home = site ? container_home_of(arena, site->user->uid) : "/home";
     /* That is a runtime's word for none. */
     if (site && site->kind == FOREIGN__KIND__DOCKER && !home[1])
         home = CONTAINER_SPARE_HOME;
@@ -162,6 +162,9 @@ ContainerShape *container_shape(struct arena *arena, const CompileJob *job,
                       ? user_for_root(arena, job->spec->workspace)
                       : job->user;
     shape->needs_runc = policy->needs_runc;
+    for (size_t i = 0; i < policy->host_count; i++)
+        shape->needs_runc |=
+            policy_is_enforced(&policy->hosts[i]) && policy->hosts[i].policy->needs_runc;
     shape->has_tmp = policy->has_base;
     shape->has_network = policy->net_listen.count > 0;
     for (size_t i = 0; i < policy->net_allow.count; i++)

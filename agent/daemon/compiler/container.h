@@ -8,6 +8,9 @@
  * container, its PATH and HOME are stand-ins. */
 struct policy_view container_view(struct arena *arena, const CompileJob *job);
 
+/* As a runtime finds it, in the root that has been entered; "/" if there is none. */
+const char *container_home_of(struct arena *arena, uint32_t uid);
+
 /* The caller's variables, less those that the container has and that the policy does not pass. */
 struct policy_words container_environment(struct arena *arena, const CompileJob *job,
                                           const struct policy *policy);

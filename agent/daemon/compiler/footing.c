@@ -13,6 +13,8 @@
 #include "sandbox/record.h"
 
 #define LANDLOCK_KEY "filesystem, exec or a unix: entry"
+#define LANDLOCK_CANNOT "only the lsm engine can do to a live sandbox"
+#define SETTLED "is settled when a sandbox starts"
 
 /* A part of a policy, as lines whose order does not matter. */
 struct part {
@@ -50,7 +52,7 @@ static void add_sockets(struct part *part, const char *key, const struct policy_
             add(part, key, entries->items[i].name);
 }
 
-static void fix(Footing *footing, const char *key, struct part *part)
+static Footing__Fixed *digest(const char *key, struct part *part)
 {
     struct policy_words lines = MOVE(part->lines, (struct policy_words){ 0 });
     Footing__Fixed *fixed = RECORD_NEW(part->arena, Footing__Fixed, footing__fixed);
@@ -66,21 +68,70 @@ static void fix(Footing *footing, const char *key, struct part *part)
     fixed->digest = (ProtobufCBinaryData){ crypto_hash_sha256_BYTES,
                                            arena_alloc(part->arena, crypto_hash_sha256_BYTES) };
     crypto_hash_sha256_final(&state, fixed->digest.data);
-    ARENA_APPEND(part->arena, footing->fixed, footing->n_fixed, fixed);
+    return fixed;
 }
 
-static void fix_files(Footing *footing, struct part *part, const struct policy *policy)
+static void fix(Footing *footing, const char *key, struct part *part)
+{
+    ARENA_APPEND(part->arena, footing->fixed, footing->n_fixed, digest(key, part));
+}
+
+static void add_files(struct part *part, const struct policy *policy)
 {
     add_paths(part, "read_only", &policy->read_only);
     add_paths(part, "read_write", &policy->read_write);
     add_paths(part, "blocked", &policy->blocked);
-    add(part, "listed", policy->has_exec_allow ? "yes" : "no");
+    if (policy->has_exec_allow)
+        add(part, "listed", "yes");
     add_paths(part, "allow", &policy->exec_allow);
     add_paths(part, "deny", &policy->exec_deny);
     add_paths(part, "libraries", &policy->exec_libraries);
     add_sockets(part, "connect", &policy->net_allow);
     add_sockets(part, "refuse", &policy->net_deny);
-    fix(footing, LANDLOCK_KEY, part);
+}
+
+static void add_environment(struct part *part, const struct policy *policy)
+{
+    add_words(part, "pass", &policy->env_pass);
+    add_words(part, "deny", &policy->env_deny);
+    add_words(part, "set", &policy->env_set);
+}
+
+static void add_host_files(struct part *part, const struct policy *policy)
+{
+    add_files(part, policy);
+    add_paths(part, "private", &policy->private);
+}
+
+static void fix_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
+                      const char *key, void (*add_part)(struct part *, const struct policy *))
+{
+    struct part all = { .arena = arena };
+
+    for (size_t i = 0; i < policy->host_count; i++) {
+        struct part one = { .arena = arena };
+
+        if (policy_is_enforced(&policy->hosts[i]))
+            add_part(&one, policy->hosts[i].policy);
+        if (one.lines.count == 0)
+            continue;
+
+        const ProtobufCBinaryData hash = digest(key, &one)->digest;
+
+        add(&all, "host",
+            sodium_bin2hex(arena_alloc(arena, 2 * hash.len + 1), 2 * hash.len + 1, hash.data,
+                           hash.len));
+    }
+    if (all.lines.count > 0)
+        ARENA_APPEND(arena, footing->host_fixed, footing->n_host_fixed, digest(key, &all));
+}
+
+void footing_add_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
+                       EngineKind engine)
+{
+    fix_hosts(arena, footing, policy, "environment", add_environment);
+    if (engine != ENGINE_KIND__LSM)
+        fix_hosts(arena, footing, policy, LANDLOCK_KEY, add_host_files);
 }
 
 static void fix_parts(struct arena *arena, Footing *footing, const struct policy *policy,
@@ -100,12 +151,12 @@ static void fix_parts(struct arena *arena, Footing *footing, const struct policy
     fix(footing, "isolation", &part);
     add(&part, "base", policy->has_base ? "yes" : "no");
     fix(footing, "base", &part);
-    add_words(&part, "pass", &policy->env_pass);
-    add_words(&part, "deny", &policy->env_deny);
-    add_words(&part, "set", &policy->env_set);
+    add_environment(&part, policy);
     fix(footing, "environment", &part);
-    if (engine != ENGINE_KIND__LSM)
-        fix_files(footing, &part, policy);
+    if (engine == ENGINE_KIND__LSM)
+        return;
+    add_files(&part, policy);
+    fix(footing, LANDLOCK_KEY, &part);
 }
 
 static char **places_of(struct arena *arena, const struct policy_words *environment,
@@ -152,14 +203,31 @@ void footing_add_site(struct arena *arena, Footing *footing, const struct compil
     footing->n_windows = compiled->windows.count;
 }
 
-static bool has_fixed(const Footing *footing, const Footing__Fixed *fixed)
+static bool is_among(Footing__Fixed *const *all, size_t count, const Footing__Fixed *fixed)
 {
-    for (size_t i = 0; i < footing->n_fixed; i++)
-        if (strcmp(footing->fixed[i]->key, fixed->key) == 0)
-            return footing->fixed[i]->digest.len == fixed->digest.len &&
-                   memcmp(footing->fixed[i]->digest.data, fixed->digest.data, fixed->digest.len) ==
-                       0;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(all[i]->key, fixed->key) == 0)
+            return all[i]->digest.len == fixed->digest.len &&
+                   memcmp(all[i]->digest.data, fixed->digest.data, fixed->digest.len) == 0;
     return false;
+}
+
+static const char *first_missing(const Footing *some, const Footing *all)
+{
+    for (size_t i = some->n_host_fixed; i-- > 0;)
+        if (!is_among(all->host_fixed, all->n_host_fixed, some->host_fixed[i]))
+            return some->host_fixed[i]->key;
+    return NULL;
+}
+
+const char *footing_host_change(struct arena *arena, const Footing *live, const Footing *wanted)
+{
+    const char *key = first_missing(wanted, live) ?: first_missing(live, wanted);
+
+    if (!key)
+        return NULL;
+    return arena_printf(arena, "the host policies have changed %s, which %s", key,
+                        strcmp(key, LANDLOCK_KEY) == 0 ? LANDLOCK_CANNOT : SETTLED);
 }
 
 int footing_check(const Footing *live, const Footing *wanted, struct error *err)
@@ -167,13 +235,11 @@ int footing_check(const Footing *live, const Footing *wanted, struct error *err)
     for (size_t i = 0; i < wanted->n_fixed; i++) {
         const bool is_files = strcmp(wanted->fixed[i]->key, LANDLOCK_KEY) == 0;
 
-        if (!has_fixed(live, wanted->fixed[i]))
+        if (!is_among(live->fixed, live->n_fixed, wanted->fixed[i]))
             return error_set(err, ENOTSUP,
                              "the new policy changes %s, which %s; undo that%s, or start a new "
                              "sandbox",
-                             wanted->fixed[i]->key,
-                             is_files ? "only the lsm engine can do to a live sandbox"
-                                      : "is settled when a sandbox starts",
+                             wanted->fixed[i]->key, is_files ? LANDLOCK_CANNOT : SETTLED,
                              is_files && live->has_grant_flags
                                  ? " and give the run's --allow-* flags again"
                                  : "");

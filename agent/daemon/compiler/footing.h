@@ -10,6 +10,13 @@ Footing *footing_begin(struct arena *arena, const CompileJob *job, const struct 
 void footing_add_site(struct arena *arena, Footing *footing, const struct compile_site *site,
                       const struct compiled_policy *compiled);
 
+/* For a sandbox that Picket lays out. */
+void footing_add_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
+                       EngineKind engine);
+
+/* A sentence, if the host policies differ in a part that cannot change; else NULL. */
+const char *footing_host_change(struct arena *arena, const Footing *live, const Footing *wanted);
+
 /* For a reload: fails if the new policy differs in a part that cannot change. */
 int footing_check(const Footing *live, const Footing *wanted, struct error *err);
 

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scope.h"
+#include "config/hosts.h"
 #include "sandbox/container.h"
 #include "sandbox/identity.h"
 #include "sandbox/layout.h"
@@ -18,13 +19,19 @@ enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
 
 enum job_fd { FD_MOUNTS, FD_NETWORK, FD_SITE_MOUNTS, FD_SITE_ROOT };
 
-/* What root attaches to is looked at whole, whoever owns its directories. */
+static bool is_attach(const CompileJob *job)
+{
+    return job->site && job->site->kind != FOREIGN__KIND__DOCKER;
+}
+
+/* What root attaches to is looked at whole, whoever owns its directories. And a user must not be
+ * able to kill the process that puts a sandbox under a new host policy. */
 static int become_user(const CompileJob *job, struct error *err)
 {
     Identity nobody = IDENTITY__INIT;
 
     nobody.uid = nobody.gid = CONTAINER_NOBODY;
-    if (job->site && job->site->kind != FOREIGN__KIND__DOCKER)
+    if (is_attach(job) || job->cause != COMPILE_JOB__CAUSE__ASKED)
         return identity_become(&nobody, 1ULL << CAP_DAC_READ_SEARCH, err);
     return identity_become(job->site ? job->site->user : job->user, 0, err);
 }
@@ -34,6 +41,11 @@ static int settle(struct arena *arena, const struct channel *channel, const Comp
 {
     const int *fds = channel->fds;
     const rlim_t memory = (rlim_t)MAX_MEMORY_MIB << 20;
+    /* Among our own files, since the lookup may load libraries. */
+    const char *home =
+        job->n_hosts == 0
+            ? NULL
+            : hosts_account_home(arena, (is_attach(job) ? job->site->user : job->user)->uid);
 
     if (namespace_enter(fds[FD_MOUNTS], fds[FD_NETWORK]) < 0)
         return error_set(err, errno, "cannot enter the caller's namespaces: %m");
@@ -42,8 +54,10 @@ static int settle(struct arena *arena, const struct channel *channel, const Comp
         return error_set(err, errno, "cannot make the mount point " LAYOUT_INSIDE ": %m");
     setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_CPU_S, MAX_CPU_S });
     setrlimit(RLIMIT_DATA, &(struct rlimit){ memory, memory });
-    return scene_enter(arena, job, fds[FD_SITE_MOUNTS], fds[FD_SITE_ROOT], scene, err)
-               ?: become_user(job, err);
+    if (scene_enter(arena, job, fds[FD_SITE_MOUNTS], fds[FD_SITE_ROOT], scene, err) < 0)
+        return error_result(err);
+    scene->account_home = home;
+    return become_user(job, err);
 }
 
 int main(void)

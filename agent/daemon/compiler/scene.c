@@ -174,6 +174,10 @@ int scene_enter(struct arena *arena, const CompileJob *job, int namespace_fd, in
     for (size_t i = 0; i < spec->n_sources; i++)
         ARENA_APPEND(arena, out->policy_files.items, out->policy_files.count,
                      spec->sources[i]->path);
+    for (size_t i = 0; i < job->n_hosts; i++)
+        for (size_t j = 0; j < job->hosts[i]->n_sources; j++)
+            ARENA_APPEND(arena, out->policy_files.items, out->policy_files.count,
+                         job->hosts[i]->sources[j]->path);
     for (size_t i = 0; job->footing && i < job->footing->n_policy_files; i++)
         ARENA_APPEND(arena, out->policy_files.items, out->policy_files.count,
                      job->footing->policy_files[i]);

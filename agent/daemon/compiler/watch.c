@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/daemon/compiler/host.h"
 #include "audit/mask.h"
 #include "audit/shapes.h"
 #include "base/arena.h"
@@ -40,6 +41,7 @@ Watch *watch_describe(struct arena *arena, const CompileJob *job, const struct p
     Watch *watch = RECORD_NEW(arena, Watch, watch);
 
     watch->allowed = policy->audit_allowed;
+    watch->host_allowed = host_audited_kinds(policy);
     watch->has_paths = policy->audit_paths.count > 0;
     watch->table = (ProtobufCBinaryData){ compiled->watch_table.count * sizeof(uint32_t),
                                           (uint8_t *)compiled->watch_table.cells };

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agent/daemon/compiler/host.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "sandbox/cgroup_limit.h"
@@ -12,6 +13,7 @@ enum { MAX_NAMED_RULES = 8, MAX_LINES = 100 };
 
 struct refusal {
     const char *rules, *names;
+    const char *host; /* the host policy that must accept some of them, or NULL */
     size_t count;
     bool is_named[SHORTFALL_KINDS];
 };
@@ -23,7 +25,7 @@ static void add(struct arena *arena, struct compile_gaps *gaps, enum shortfall_k
                  (struct compile_shortfall){ kind, label });
 }
 
-static const struct compile_label *about(struct arena *arena, const char *rule, const char *written)
+static struct compile_label *about(struct arena *arena, const char *rule, const char *written)
 {
     const struct compile_label label = { .rule = rule, .written = written };
 
@@ -65,6 +67,16 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     if (policy->env_deny.count > 0)
         add(arena, gaps, SHORTFALL_ATTACH_ENVIRONMENT,
             about(arena, "environment.deny", policy->env_deny.items[0]));
+    for (size_t i = 0; i < policy->host_count; i++) {
+        const struct policy *host = policy->hosts[i].policy;
+
+        if (policy_is_enforced(&policy->hosts[i]) && host->env_deny.count > 0) {
+            struct compile_label *label = about(arena, "environment.deny", host->env_deny.items[0]);
+
+            label->layer = (uint32_t)i + 1;
+            add(arena, gaps, SHORTFALL_ATTACH_ENVIRONMENT, label);
+        }
+    }
     if (policy->env_pass.count > 0 || policy->env_set.count > 0)
         warn(arena, gaps, "environment",
              "it cannot be attached, so the target keeps the variables that it was started with");
@@ -82,6 +94,63 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
         warn(arena, gaps, "the target",
              "its processes are in several mount or network namespaces; links in rules are "
              "resolved, and names can be looked up, only in those of the first");
+}
+
+static bool has_glob_to_find(const struct compiled_policy *compiled, uint32_t layer)
+{
+    for (size_t i = 0; i < compiled->host_rules.count; i++) {
+        const struct rule *rule = &compiled->host_rules.rules[i];
+        const struct rule_effect *effect = &compiled->host_effects[i];
+
+        if (compiled->labels[rule->label].layer == layer && strpbrk(rule->pattern, "*?[") &&
+            (effect->hides || effect->hides_base || effect->protects))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the shortfall takes anything from that host policy. */
+static bool touches(const struct plan_request *request, uint32_t layer,
+                    const struct compile_shortfall *shortfall)
+{
+    const struct policy *host = request->policy->hosts[layer - 1].policy;
+
+    switch (shortfall->kind) {
+    case SHORTFALL_SCAN_LIMIT:
+        return has_glob_to_find(request->compiled, layer);
+    case SHORTFALL_RESOURCE_LIMITS:
+        return host->resources.cpu_milli || host->resources.memory_bytes || host->resources.pids;
+    case SHORTFALL_ATTACH_FILES:
+        return policy_governs_files(host);
+    case SHORTFALL_RAW_SOCKETS:
+        return policy_grants_network(host) || host->net_deny.count > 0;
+    case SHORTFALL_PRIVILEGED_TARGET:
+        return true;
+    default:
+        return shortfall->label && shortfall->label->layer == layer;
+    }
+}
+
+/* No one but its author can make do with less of a host policy. */
+static const char *objecting_host(const struct plan_request *request,
+                                  const struct compile_shortfall *shortfall)
+{
+    for (uint32_t i = 0; i < request->policy->host_count; i++) {
+        const struct policy_host *host = &request->policy->hosts[i];
+
+        if (policy_is_enforced(host) && touches(request, i + 1, shortfall) &&
+            !policy_accepts(host->policy, shortfall->kind))
+            return host->policy->name;
+    }
+    return NULL;
+}
+
+static bool stages_files(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->host_count; i++)
+        if (!policy_is_enforced(&policy->hosts[i]) && policy_governs_files(policy->hosts[i].policy))
+            return true;
+    return false;
 }
 
 static void refuse(struct arena *arena, struct refusal *refusal,
@@ -125,16 +194,78 @@ static void add_warnings(struct arena *arena, const struct policy_note *notes, s
                                   notes[i].text));
 }
 
+static void settle_one(struct arena *arena, const CompileJob *job,
+                       const struct plan_request *request, const struct compile_shortfall *each,
+                       struct refusal refusals[2], Compiled *out)
+{
+    const struct shortfall_info *info = shortfall_describe(each->kind);
+    const char *host = info->is_standing ? NULL : objecting_host(request, each);
+    const bool is_accepted = (each->label && each->label->layer) || job->spec->best_effort ||
+                             policy_accepts(request->policy, each->kind);
+
+    if (info->is_standing) {
+        add_name(arena, &out->standing_limits, &out->n_standing_limits, info->name);
+    } else if (is_accepted && !host) {
+        add_name(arena, &out->weaker_names, &out->n_weaker_names, info->name);
+        add_line(arena, &out->weaker, &out->n_weaker, policy_shortfall_text(arena, each));
+    } else if (job->footing && (is_accepted || job->cause != COMPILE_JOB__CAUSE__ASKED)) {
+        host_add_lag(arena, out, policy_shortfall_text(arena, each));
+    } else {
+        refusals[host != NULL].host = host;
+        refuse(arena, &refusals[host != NULL], each);
+    }
+}
+
+static int fail(const CompileJob *job, const struct refusal *refusal, struct error *err)
+{
+    const bool is_attach = job->site && job->site->kind == FOREIGN__KIND__ATTACH;
+    const bool is_hook = job->site && job->site->kind == FOREIGN__KIND__HOOK;
+    const char *undone = job->footing ? "reloaded" : is_attach ? "attached" : "started";
+    const char *more =
+        refusal->count > MAX_NAMED_RULES ? "\n  and more; picket policy check lists them all" : "";
+
+    if (refusal->host)
+        return error_set(err, ENOTSUP,
+                         "this host cannot enforce the host policy %s as written, so nothing was "
+                         "%s:%s%s\nonly that policy can accept less, with accept_weaker: [%s]",
+                         refusal->host, undone, refusal->rules, more, refusal->names);
+    return error_set(err, ENOTSUP,
+                     "this host cannot enforce the policy as written, so nothing was %s:%s%s\nto "
+                     "run with less, add accept_weaker: [%s] to the policy%s",
+                     undone, refusal->rules, more, refusal->names,
+                     is_hook ? "" : ", or pass --best-effort");
+}
+
+static void warn_of_maxima(struct arena *arena, const CompileJob *job, const struct policy *policy,
+                           struct compile_gaps *gaps)
+{
+    const struct policy_resources *asked = &policy->resources;
+    Resources resources = RESOURCES__INIT;
+
+    /* What was not asked for is not missed. */
+    resources.cpu_milli = asked->cpu_milli ?: 1;
+    resources.memory_bytes = asked->memory_bytes ?: 1;
+    resources.pids = asked->pids ?: 1;
+    resources.timeout_ms = job->spec->timeout_ms ?: asked->timeout_ms ?: 1;
+
+    const struct policy *host = host_cap(policy, &resources);
+
+    if (host && !job->footing)
+        warn(arena, gaps, "resources",
+             arena_printf(arena, "lowered to the maxima of the host policy %s", host->name));
+}
+
 int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_request *request,
                   const struct weaker_facts *facts, Compiled *out, struct error *err)
 {
     const struct compiled_policy *compiled = request->compiled;
     const bool is_built = request->site->kind == COMPILE_SITE_BUILT;
-    const bool is_hook = !is_built && job->site->kind == FOREIGN__KIND__HOOK;
-    struct compile_gaps gaps = request->landlock && is_built
-                                   ? policy_landlock_gaps(arena, request->site->root_fd, compiled)
-                                   : (struct compile_gaps){ 0 };
-    struct refusal refusal = { .rules = "", .names = "" };
+    struct compile_gaps gaps =
+        request->landlock && is_built && job->cause != COMPILE_JOB__CAUSE__HOSTS_CHANGED
+            ? policy_landlock_gaps(arena, request->site->root_fd, compiled)
+            : (struct compile_gaps){ 0 };
+    /* The policy's own, and a host policy's. */
+    struct refusal refusals[2] = { { .rules = "", .names = "" }, { .rules = "", .names = "" } };
 
     if (out->regime->is_auditing)
         add_line(arena, &out->weaker, &out->n_weaker,
@@ -143,32 +274,15 @@ int weaker_settle(struct arena *arena, const CompileJob *job, const struct plan_
         add_attach_gaps(arena, job->site, request, facts, &gaps);
     if (facts->scan_fell_short)
         add(arena, &gaps, SHORTFALL_SCAN_LIMIT, NULL);
+    warn_of_maxima(arena, job, request->policy, &gaps);
     drop_missing_limits(arena, job->cgroups, out->regime->resources, &gaps);
-    for (const struct compile_shortfall *each = gaps.shortfalls;
-         each < gaps.shortfalls + gaps.shortfall_count; each++) {
-        const struct shortfall_info *info = shortfall_describe(each->kind);
-
-        if (info->is_standing) {
-            add_name(arena, &out->standing_limits, &out->n_standing_limits, info->name);
-        } else if (job->spec->best_effort || policy_accepts(request->policy, each->kind)) {
-            add_name(arena, &out->weaker_names, &out->n_weaker_names, info->name);
-            add_line(arena, &out->weaker, &out->n_weaker, policy_shortfall_text(arena, each));
-        } else {
-            refuse(arena, &refusal, each);
-        }
-    }
+    for (size_t i = 0; i < gaps.shortfall_count; i++)
+        settle_one(arena, job, request, &gaps.shortfalls[i], refusals, out);
+    if (request->landlock && stages_files(request->policy))
+        add_name(arena, &out->standing_limits, &out->n_standing_limits, "staged-files");
     add_warnings(arena, compiled->notes, compiled->note_count, out);
     add_warnings(arena, gaps.notes, gaps.note_count, out);
-    if (refusal.count == 0)
+    if (refusals[0].count + refusals[1].count == 0)
         return 0;
-    return error_set(
-        err, ENOTSUP,
-        "this host cannot enforce the policy as written, so nothing was %s:%s%s\nto run with "
-        "less, add accept_weaker: [%s] to the policy%s",
-        job->footing          ? "reloaded"
-        : is_built || is_hook ? "started"
-                              : "attached",
-        refusal.rules,
-        refusal.count > MAX_NAMED_RULES ? "\n  and more; picket policy check lists them all" : "",
-        refusal.names, is_hook ? "" : ", or pass --best-effort");
+    return fail(job, &refusals[refusals[1].count > 0], err);
 }

@@ -93,7 +93,8 @@ static void answer_with_loopback(struct lookup *lookup)
 }
 
 /* The C library tries these by itself, so they are no offence of the program's. */
-static bool is_allowed_with_suffix(struct lookup *lookup, const struct settings *settings)
+static bool is_allowed_with_suffix(struct lookup *lookup, const struct name_rules *rules,
+                                   const struct settings *settings)
 {
     for (size_t i = 0; i < settings->search_count; i++) {
         if (!is_beneath(lookup->name, settings->search[i]))
@@ -102,25 +103,31 @@ static bool is_allowed_with_suffix(struct lookup *lookup, const struct settings 
         const char *stem = arena_strndup(&lookup->arena, lookup->name,
                                          strlen(lookup->name) - strlen(settings->search[i]) - 1);
 
-        if (is_own_name(stem) ||
-            names_judge(&lookup->arena, &lookup->resolver->rules, stem).is_allowed)
+        if (is_own_name(stem) || names_judge(&lookup->arena, rules, stem).is_allowed)
             return true;
     }
     return false;
 }
 
+/* A staged policy changes no answer. The sandbox's own, in audit mode, is answered as if enforced
+ * wherever that makes no event. */
 static void decide(struct lookup *lookup)
 {
     struct resolver *resolver = lookup->resolver;
-    const struct name_verdict verdict = names_judge(&lookup->arena, &resolver->rules, lookup->name);
+    const struct name_rules *all = &resolver->rules;
+    const struct name_rules enforced = names_enforced(&lookup->arena, all);
+    const struct name_rules unstaged = names_enforced(
+        &lookup->arena, &(struct name_rules){ all->items, all->count, all->audited_layers & ~1U });
+    const struct name_verdict verdict = names_judge(&lookup->arena, &unstaged, lookup->name);
     const struct settings settings = settings_read(&lookup->arena);
 
-    if (!verdict.is_allowed &&
-        (is_allowed_with_suffix(lookup, &settings) || is_beneath(lookup->name, "127.in-addr.arpa")))
+    if (!verdict.is_allowed && (is_allowed_with_suffix(lookup, &unstaged, &settings) ||
+                                is_beneath(lookup->name, "127.in-addr.arpa")))
         conclude(lookup, LDNS_RCODE_NXDOMAIN, NULL);
-    else if (!verdict.is_allowed && verdict.label == 0 && is_own_name(lookup->name))
+    else if (!verdict.is_allowed && names_is_lack(all, verdict.label) && is_own_name(lookup->name))
         answer_with_loopback(lookup);
-    else if (!verdict.is_allowed && !resolver->is_auditing)
+    else if (!verdict.is_allowed &&
+             !names_judge(&lookup->arena, &enforced, lookup->name).is_allowed)
         turn_away(lookup, RESOLVER_REPORT__KIND__DENIED, LDNS_RCODE_NXDOMAIN);
     else if (!packet_is_lookup(lookup->query))
         conclude(lookup, LDNS_RCODE_NOTIMPL, NULL);

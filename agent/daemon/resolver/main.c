@@ -60,7 +60,6 @@ static int settle(struct arena *arena, struct channel *channel, struct resolver 
     const int mounts_fd = channel_take_fd(channel, 0), network_fd = channel_take_fd(channel, 1);
 
     resolver->rules = regime_names(arena, (Regime *)regime);
-    resolver->is_auditing = ((Regime *)regime)->is_auditing;
     resolver->loop = event_base_new();
     if (!resolver->loop || namespace_enter(mounts_fd, network_fd) < 0 ||
         setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY }) < 0)

@@ -19,7 +19,7 @@ struct resolver {
     struct name_rules rules;
     size_t lookup_count, connection_count;
     uint64_t silent_until_ms[SETTINGS_MAX_SERVERS]; /* a server that did not reply is asked last */
-    bool is_auditing, is_finishing;
+    bool is_finishing;
 };
 
 /* Tells the supervisor and waits for its word, so that an answer never outruns its addresses, nor a

@@ -140,11 +140,13 @@ static void add_excepted_block(struct round *round, struct rule_layer *layer)
 static void start_round(struct round *round)
 {
     round->layer_count = below(round, 3) ? 1 : below(round, 4) ? 2 : 3;
-    round->layers[0].is_audited = below(round, round->layer_count > 1 ? 2 : 4) == 0;
     for (size_t i = 0; i < round->layer_count; i++) {
         struct rule_layer *layer = &round->layers[i];
 
         layer->exec_listed = below(round, 2);
+        layer->is_audited = below(round, round->layer_count > 1 ? 3 : 4) == 0;
+        for (uint32_t lack = 0; i > 0 && lack < RULE_LACKS; lack++)
+            layer->lacks[lack] = 30 + RULE_LACKS * i + lack;
         if (below(round, 2))
             ARENA_APPEND(&round->arena, layer->rules, layer->count,
                          (struct rule){ RULE_READ_WRITE, "/", .label = 21 + i });
@@ -156,13 +158,21 @@ static void start_round(struct round *round)
     round->automaton = build(round);
 }
 
+static bool has_audited(const struct round *round)
+{
+    for (size_t i = 0; i < round->layer_count; i++)
+        if (round->layers[i].is_audited)
+            return true;
+    return false;
+}
+
 static void expect(const struct round *round, bool holds, const char *what, const char *key)
 {
     if (holds)
         return;
-    if (round->layers[0].is_audited)
-        print_error("layer 0 is audited\n");
     for (size_t i = 0; i < round->layer_count; i++) {
+        if (round->layers[i].is_audited)
+            print_error("layer %zu is audited\n", i);
         for (size_t j = 0; j < round->layers[i].count; j++) {
             const struct rule *rule = &round->layers[i].rules[j];
 
@@ -181,7 +191,7 @@ static void check_verdicts(struct round *round)
         const struct table_verdict want = reference_judge(round->layers, round->layer_count, key);
         const uint32_t tree = TABLE_SPARED_TREE(got.rights) << TABLE_SPARED_TREE_SHIFT;
 
-        expect(round, round->layers[0].is_audited || tree == 0, "spared tree", key);
+        expect(round, has_audited(round) || tree == 0, "spared tree", key);
         expect(round, (got.rights & ~TABLE_FINAL & ~tree) == want.rights, "rights", key);
         expect(round, memcmp(got.rule, want.rule, sizeof(got.rule)) == 0, "rule", key);
     }
@@ -269,7 +279,7 @@ static void check_trees(struct round *round)
 
         expect(round, (one.tree != other.tree) == differ_beneath(round, left, right, TREE_RIGHTS),
                "tree", pair);
-        if (round->layers[0].is_audited)
+        if (has_audited(round))
             expect(round,
                    (TABLE_SPARED_TREE(one.rights) != TABLE_SPARED_TREE(other.rights)) ==
                        differ_beneath(round, left, right, TABLE_SPARED(TREE_RIGHTS)),

@@ -279,23 +279,69 @@ static struct table_verdict judge_layer(const struct rule_layer *layer, const ch
     return verdict;
 }
 
+/* The last layer of that sort that refuses the right, or -1. */
+static int last_refuser(const struct rule_layer *layers, const struct table_verdict *verdicts,
+                        size_t count, unsigned right, bool is_audited, bool has_rule)
+{
+    int found = -1;
+
+    for (size_t i = 0; i < count; i++)
+        if (!(verdicts[i].rights & TABLE_BIT(right)) && layers[i].is_audited == is_audited &&
+            (verdicts[i].rule[right] != 0) == has_rule)
+            found = (int)i;
+    return found;
+}
+
+static uint32_t blame(const struct rule_layer *layers, const struct table_verdict *verdicts,
+                      size_t count, unsigned right)
+{
+    /* Whether it is audited, and whether it has a rule. */
+    static const bool for_files[4][2] = { { 0, 1 }, { 0, 0 }, { 1, 1 }, { 1, 0 } },
+                      for_net[4][2] = { { 0, 1 }, { 1, 1 }, { 0, 0 }, { 1, 0 } };
+
+    for (size_t i = 0; i < 4; i++) {
+        const bool *sort = right == TABLE_NET ? for_net[i] : for_files[i];
+        const int at = last_refuser(layers, verdicts, count, right, sort[0], sort[1]);
+
+        if (at < 0)
+            continue;
+
+        const bool is_code = right == TABLE_EXEC || right == TABLE_MAP;
+        const bool reads = verdicts[at].rights & TABLE_BIT(TABLE_READ);
+
+        return verdicts[at].rule[right]
+                   ?: layers[at].lacks[right == TABLE_NET ? RULE_LACKS_NET
+                                       : is_code && reads ? RULE_LACKS_PROGRAM
+                                                          : RULE_LACKS_FILE];
+    }
+    return verdicts[0].rule[right];
+}
+
 struct table_verdict reference_judge(const struct rule_layer *layers, size_t layer_count,
                                      const char *key)
 {
-    struct table_verdict verdict = judge_layer(&layers[0], key);
-    const struct table_verdict rest =
-        layer_count > 1 ? reference_judge(layers + 1, layer_count - 1, key)
-                        : (struct table_verdict){ .rights = TABLE_BIT(TABLE_RIGHTS) - 1 };
+    struct table_verdict verdicts[8] = { 0 }, verdict = { .rights = TABLE_BIT(TABLE_RIGHTS) - 1 };
+    uint32_t enforced = verdict.rights;
+    bool has_audited = false;
 
-    /* An audited layer refuses nothing, so it is not blamed for what another refuses too. */
-    for (unsigned right = 0; right < TABLE_RIGHTS; right++) {
-        if ((layers[0].is_audited || (verdict.rights & TABLE_BIT(right))) &&
-            !(rest.rights & TABLE_BIT(right)))
-            verdict.rule[right] = rest.rule[right];
+    for (size_t i = 0; i < layer_count; i++) {
+        verdicts[i] = judge_layer(&layers[i], key);
+        verdict.rights &= verdicts[i].rights;
+        enforced &= layers[i].is_audited ? ~0U : verdicts[i].rights;
+        has_audited |= layers[i].is_audited;
     }
-    verdict.rights &= rest.rights;
-    if (layers[0].is_audited)
-        verdict.rights |= TABLE_SPARED(rest.rights);
+    for (unsigned right = 0; right < TABLE_RIGHTS; right++)
+        verdict.rule[right] = blame(layers, verdicts, layer_count, right);
+
+    const bool is_denied = last_refuser(layers, verdicts, layer_count, TABLE_NET, false, true) >= 0;
+
+    if (!(verdict.rights & TABLE_BIT(TABLE_NET)) && verdict.rule[TABLE_NET] && !is_denied &&
+        last_refuser(layers, verdicts, layer_count, TABLE_NET, true, true) < 0)
+        verdict.rights |= TABLE_OPENABLE;
+    if (has_audited && !(enforced & TABLE_BIT(TABLE_NET)) && !is_denied)
+        verdict.rights |= TABLE_SPARABLE;
+    if (has_audited)
+        verdict.rights |= TABLE_SPARED(enforced);
     return verdict;
 }
 

@@ -1,0 +1,45 @@
+/* agent/daemon/compiler/screening.c: what the `rules` of a policy and its hosts make of a command.
+ */
+#include "agent/daemon/compiler/screening.h"
+
+#include "policy/screen.h"
+#include "sandbox/record.h"
+
+static Screening *ask(struct arena *arena, const SandboxSpec *spec, const struct policy *policy,
+                      bool is_auditing)
+{
+    const struct screen_decision decision = screen_command(
+        arena, policy, (struct policy_words){ (const char **)spec->argv, spec->n_argv });
+    Screening *screening = RECORD_NEW(arena, Screening, screening);
+
+    screening->is_allowed = decision.allowed;
+    screening->is_spared = is_auditing;
+    screening->rule =
+        decision.origin.file ? policy_origin_text(arena, &decision.origin) : "default";
+    screening->name = (char *)decision.rule;
+    screening->reason = (char *)decision.reason;
+    return screening;
+}
+
+static int gravity(const Screening *screening)
+{
+    return !screening ? -1 : screening->is_allowed ? 0 : screening->is_spared ? 1 : 2;
+}
+
+Screening *screening_make(struct arena *arena, const SandboxSpec *spec, const struct policy *policy,
+                          bool is_auditing)
+{
+    Screening *gravest = policy->screen ? ask(arena, spec, policy, is_auditing) : NULL;
+
+    for (const struct policy_host *host = policy->hosts; host < policy->hosts + policy->host_count;
+         host++) {
+        Screening *screening =
+            host->policy->screen ? ask(arena, spec, host->policy, !policy_is_enforced(host)) : NULL;
+
+        if (screening && !screening->is_allowed && gravity(screening) >= gravity(gravest)) {
+            screening->host = (char *)host->policy->name;
+            gravest = screening;
+        }
+    }
+    return gravest;
+}
