@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/error.h"
 #include "base/scope.h"
+#include "bundle/gather.h"
 #include "bundle/manifest.h"
 #include "bundle/signature.h"
 #include "bundle/tar.h"
-#include "bundle/verdict.h"
 
 enum { BLOCK = 512, SUM_AT = 148, SUM_BYTES = 8, MAGIC_AT = 257 };
 
@@ -59,13 +60,17 @@ static void try_as_archive(struct arena *arena, ProtobufCBinaryData archive)
             abort();
 }
 
-/* Form feeds part the files. */
+/* Form feeds part the files. The policies' own keys have another fuzzer. */
 static void try_as_files(struct arena *arena, char *text)
 {
     static const char *const names[] = { MANIFEST_FILE, "a.yaml", "d/b.yaml" };
-    struct shelf shelf = { .arena = arena };
+    const struct document_node first = { .kind = DOCUMENT_TEXT,
+                                         .text = names[1],
+                                         .origin.file = names[0] };
+    struct shelf shelf = { .arena = arena }, back = shelf;
+    struct gather gather = { .shelf = &back, .label = "" };
     ProtobufCBinaryData archive;
-    struct verdict verdict;
+    struct manifest manifest;
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(names) && text; i++) {
@@ -74,11 +79,12 @@ static void try_as_files(struct arena *arena, char *text)
         if (shelf_add(&shelf, (struct shelf_file){ names[i], file, strlen(file) }, &err) < 0)
             abort();
     }
-    if (tar_pack(&shelf, &archive, &err) < 0)
+    if (tar_pack(&shelf, &archive, &err) < 0 || tar_unpack(archive, &back, &err) < 0 ||
+        back.bytes != shelf.bytes)
         abort();
-    verdict_reach_unsigned(arena, archive, &verdict);
-    if (!verdict.part == !verdict.reason)
+    if (manifest_read_head(&back, &manifest, &err) == 0 && manifest.version == 0)
         abort();
+    gather_policy(&gather, &first, &err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
