@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/ttydefaults.h>
 
 #include "agent/bundle/command.h"
 #include "agent/bundle/files.h"
@@ -23,6 +24,9 @@ static int ask(struct arena *arena, const char *prompt, char **out, struct error
     if (!typed)
         return error_set(err, ENOTTY,
                          "there is no terminal to ask for a passphrase on; give --passphrase-file");
+    /* getpass() turns the terminal's signals off, so this arrives as text. */
+    if (strchr(typed, CINTR))
+        return error_set(err, EINTR, "interrupted");
     *out = arena_strdup(arena, typed);
     return 0;
 }

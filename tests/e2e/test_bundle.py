@@ -2,6 +2,7 @@
 import gzip
 import hashlib
 import io
+import json
 import shutil
 import struct
 import tarfile
@@ -58,12 +59,15 @@ def test_nothing_starts_until_the_first_bundle_and_then_a_poll_is_one_request(po
     assert len(poller.server.requests().where(path="/prod.tar.minisig", query=f"sig={SECRET}")) == 1
     assert poller.installation.log().count("HTTP 404") == 1
 
+    told = own.place.run(own.program, "status", "--json").stdout
+    status = json.loads(told)["bundle"]
+    assert (status["version"], status["sha256"]) == (1, hashlib.sha256(archive).hexdigest())
     with poller.installation.connect() as client:
         client.sendall(struct.pack("<I", len(SURVEY)) + SURVEY)
         shown = client.makefile("rb").read()
     assert poller.server.url.encode() in shown
     assert SECRET.encode() not in b"".join([
-        shown, poller.saved(), poller.installation.log().encode(),
+        shown, told.encode(), poller.saved(), poller.installation.log().encode(),
         *(path.read_bytes() for path in poller.installation.root.glob("audit/*.jsonl"))])
 
 

@@ -76,6 +76,17 @@ def test_a_passphrase_comes_from_a_file_or_the_terminal(team, place):
     assert "made up" not in terminal.screen()
     minisign("-V", "-p", team.key(), "-m", "prod.tar", "-x", "typed")
 
+    for first, second, outcome in (("a", "b", "passphrases differ"), ("\x03", None, "interrupted")):
+        terminal.status()
+        terminal.type(f"{host.programs()}/picket bundle keygen new")
+        terminal.wait_for("^Passphrase:")
+        terminal.type(first)
+        if second:
+            terminal.wait_for("^Passphrase, again:")
+            terminal.type(second)
+        terminal.wait_for(outcome)
+    assert not list(team.root.glob("new.*"))
+
 
 def test_keygen_replaces_nothing_and_wants_a_decision_on_the_passphrase(team):
     before = team.key().read_bytes()
