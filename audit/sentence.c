@@ -139,6 +139,12 @@ static void put_fact(struct pen *pen, const char *label, const char *text)
     put(pen, label, text);
 }
 
+/* Its reason is a noun such as `version`, which would not read as one by itself. */
+static bool is_refusal(const struct audit_event *event)
+{
+    return event->op && strstr(event->op, "-refused");
+}
+
 static void put_circumstances(struct pen *pen, const struct audit_event *event)
 {
     put_fact(pen, "name ", event->name);
@@ -153,7 +159,7 @@ static void put_circumstances(struct pen *pen, const struct audit_event *event)
     put_fact(pen, event_is_denial(event) ? "because of the host policy " : "host policy ",
              event->host_policy);
     put_fact(pen, "rule ", event->rule);
-    put_fact(pen, "", event->reason);
+    put_fact(pen, is_refusal(event) ? "reason " : "", event->reason);
     if (event->bundle_version)
         fprintf(pen->out, "%sbundle version %" PRIu64, MOVE(pen->joint, "; "),
                 event->bundle_version);

@@ -41,9 +41,9 @@ static const char *age_of(const struct page *page, uint64_t time_ns)
 static void put_feed(const struct page *page, const char *label, const char *heading,
                      const FeedStatus *feed)
 {
-    const char *contact = feed->contact_ns > 0 ? arena_printf(page->arena, "last contact %s",
+    const char *contact = feed->contact_ns > 0 ? arena_printf(page->arena, "last good contact %s",
                                                               age_of(page, feed->contact_ns))
-                                               : "no contact since picketd started";
+                                               : "no good contact since picketd started";
 
     put(page, label,
         feed->applied_ns > 0

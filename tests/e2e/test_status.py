@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import host
+from support.bundles import SECRET, Nginx, Poller, Team
 from support.collectors import Otlp, Splunk, Webhook, make_certificate, native
 from support.exporting import bed_fixture  # noqa: F401
 from support.installation import Installation
@@ -117,6 +118,47 @@ def test_status_heartbeat_and_metrics_agree_and_follow_a_change(bed):
     bed.configure()
     bed.reload()
     assert beats(bed)[-1]["heartbeat"]["container_policies"] == []
+
+
+@pytest.mark.engine("landlock")
+def test_a_bundle_shows_from_the_wait_for_it_to_an_outage(bed):
+    server = bed.enter_context(Nginx())
+    poller = Poller(bed.installation, Team(), server)
+    bed.start(bundle={"url": f"{server.url}/prod.tar?sig={SECRET}", "every": "100ms",
+                      "public_key": poller.team.key(), "ca_file": server.certificate})
+    bed.wait_for_metric("source_up", 0, source="bundle")
+    waiting = facts(bed.picket, 1)
+    assert waiting["awaited"] and "HTTP 404" in waiting["bundle"]["problem"]
+    assert "WAITING" in status(bed.picket).stdout and bed.metric("waiting") == 1
+
+    archive = poller.team.build(7)
+    poller.publish(archive)
+    beat = wait_for(lambda: beats(bed, bundle_version=7), "a beat for the bundle")[0]["heartbeat"]
+    (policy,) = beat["host_policies"]
+    assert policy == {"name": "host", "sha256": hashlib.sha256(b"name: host\n").hexdigest(),
+                      "mode": "enforce", "from": "bundle"}
+    bed.wait_for_metric("host_info", 1, bundle_version=7,
+                        bundle_sha256=hashlib.sha256(archive).hexdigest())
+    assert facts(bed.picket)["bundle"]["contact"]
+
+    # Landlock cannot take a file away from a running sandbox.
+    sandbox = bed.picket.start()
+    assert facts(bed.picket)["sandboxes"][0]["host_sha256"] == [policy["sha256"]]
+    kept = bed.picket.place.write("kept")
+    poller.roll_out(8, {"host.yaml": f"filesystem: {{blocked: [{kept}]}}"})
+    bed.wait_for_metric("sandboxes_lagging", 1)
+    (lagging,) = facts(bed.picket, 1)["sandboxes"]
+    assert lagging["lag"] == bed.logged().lifecycle("reload-refused")["detail"]
+    assert f"LAGGING: {lagging['lag']}" in status(bed.picket).stdout
+    wait_for(lambda: beats(bed)[-1]["heartbeat"]["lagging_count"] == 1, "a beat for the lag")
+    sandbox.finish()
+
+    server.stop()
+    bed.wait_for_metric("source_up", 0, source="bundle")
+    assert (bed.metric("bundle_version"), bed.metric("sandboxes_lagging")) == (8, 0)
+    assert facts(bed.picket, 1)["bundle"]["failures"] > waiting["bundle"]["failures"]
+    assert_promtool_accepts(bed.scrape())
+    assert SECRET not in status(bed.picket, "--json").stdout + bed.scrape() + str(beats(bed))
 
 
 def test_hosts_agree_if_they_enforce_the_same(bed):
