@@ -44,7 +44,7 @@ static int keep_source(const struct schema_field *field, const struct policy_sou
 static char *hash_of(struct arena *arena, const char *file, const struct policy *policy)
 {
     SCOPED(arena_release) struct arena scratch = { 0 };
-    const struct policy_source text = policy_text(&scratch, file, policy);
+    const struct policy_source text = policy_join(&scratch, file, policy);
     uint8_t hash[crypto_hash_sha256_BYTES];
 
     crypto_hash_sha256(hash, (const uint8_t *)text.text, text.size);

@@ -186,7 +186,7 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
 
 /* What a policy's hash is of, less its flags: the texts, parted by NULs. `file` was the request's.
  */
-struct policy_source policy_text(struct arena *arena, const char *file,
+struct policy_source policy_join(struct arena *arena, const char *file,
                                  const struct policy *policy);
 
 static inline bool policy_is_enforced(const struct policy_host *host)

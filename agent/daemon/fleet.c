@@ -32,7 +32,7 @@ void fleet_open(struct daemon *daemon)
     fleet_refresh(daemon);
 }
 
-/* As policy_text() joins them. A preset's text is the program's own. */
+/* As policy_join() joins them. A preset's text is the program's own. */
 static void keep_text(struct daemon *daemon, const NamedPolicy *policy)
 {
     SCOPED(scope_free) char *bytes = NULL;

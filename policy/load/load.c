@@ -271,7 +271,7 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
     return 0;
 }
 
-struct policy_source policy_text(struct arena *arena, const char *file, const struct policy *policy)
+struct policy_source policy_join(struct arena *arena, const char *file, const struct policy *policy)
 {
     SCOPED(scope_free) char *bytes = NULL;
     size_t size = 0;

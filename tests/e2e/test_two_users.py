@@ -113,10 +113,11 @@ def test_addresses_are_counted_for_each(picket, second, names):
 def test_kernel_memory_is_counted_for_each(picket, second):
     paths = [f"/none/{os.urandom(40).hex()}" for _ in range(5000)]
     policy = f"filesystem: {{blocked: {json.dumps(paths)}}}"
-    for _ in range(8):
-        run = second.run("true", policy=policy)
-        if run.status != 0:
-            break
-        second.start(policy=policy)
-    assert run.status == 125 and "MiB of kernel memory" in run.err
-    picket.run("true", policy=policy).assert_clean()
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):
+            stack.callback(second.start(policy=policy).finish)
+            run = second.run("true", policy=policy)
+            if run.status != 0:
+                break
+        assert run.status == 125 and "MiB of kernel memory" in run.err
+        picket.run("true", policy=policy).assert_clean()

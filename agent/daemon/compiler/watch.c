@@ -71,7 +71,7 @@ ProtobufCBinaryData watch_policy_text(struct arena *arena, const SandboxSpec *sp
     SCOPED(scope_free) char *bytes = NULL;
     size_t size = 0;
     FILE *out = memory_or_abort(open_memstream(&bytes, &size));
-    const struct policy_source files = policy_text(arena, spec->policy_file, policy);
+    const struct policy_source files = policy_join(arena, spec->policy_file, policy);
 
     fwrite(files.text, 1, files.size, out);
     put_flags(out, "--allow-read", spec->allow_read, spec->n_allow_read);
