@@ -145,23 +145,6 @@ static int check_name(const Exports *exports, const struct policy_origin *origin
     return 0;
 }
 
-/* The usual message would quote the key, which may be a piece of a secret value. */
-static int check_key(const struct document_entry *pair, struct error *err)
-{
-    const struct schema_key *known = keys_of_entry;
-
-    if (strpbrk(pair->key->text, ":= "))
-        return origin_fail(&pair->key->origin, err,
-                           "write 'key: value', with a space after the colon, and put a URL in "
-                           "quotes");
-    while (known->name && strcmp(known->name, pair->key->text) != 0)
-        known++;
-    if (!known->name && pair->value->kind == DOCUMENT_NULL)
-        return origin_fail(&pair->key->origin, err,
-                           "this is no key, and has no value; a URL with a comma needs quotes");
-    return 0;
-}
-
 static int read_entry(const struct schema_field *entry, struct error *err)
 {
     Exports *exports = ((struct config_draft *)entry->context)->exports;
@@ -176,9 +159,8 @@ static int read_entry(const struct schema_field *entry, struct error *err)
         return origin_fail(
             &map->origin, err,
             "an entry of exporters must be a map; write - {type: webhook, url: URL}");
-    for (size_t i = 0; i < map->count; i++)
-        if (check_key(&map->entries[i], err) < 0)
-            return error_result(err);
+    if (secrets_check_keys(map, keys_of_entry, err) < 0)
+        return error_result(err);
     exporter->facility = FACILITY_AUTHPRIV;
     ARENA_APPEND(entry->arena, exports->exporters, exports->n_exporters, exporter);
     if (schema_read_entry(entry, keys_of_entry, err) < 0 ||

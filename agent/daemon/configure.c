@@ -167,6 +167,6 @@ void configure_reload(struct daemon *daemon)
 void configure_close(struct daemon *daemon)
 {
     stop_reading(daemon);
-    put_in_force(daemon, &(struct arena){ 0 }, NULL, NULL);
+    arena_release(&daemon->config_arena);
     fleet_close(daemon);
 }

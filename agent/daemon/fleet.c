@@ -14,8 +14,7 @@ void fleet_refresh(struct daemon *daemon)
     for (enum fleet_source source = 0; source < FLEET_SOURCES; source++)
         parts[source] = daemon->feeds[source].part;
     arena_release(&daemon->merged_arena);
-    daemon->config =
-        daemon->local ? fleet_merge(&daemon->merged_arena, daemon->local, parts) : NULL;
+    daemon->config = fleet_merge(&daemon->merged_arena, daemon->local, parts);
 }
 
 void fleet_open(struct daemon *daemon)

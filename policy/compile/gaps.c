@@ -91,20 +91,19 @@ static void survey_rule(struct survey *survey, const struct rule *rule,
     /* Braces are spelled out by now, but to the policy's author they are a glob like any other. */
     const bool was_glob =
         is_glob || strchr(survey->compiled->labels[rule->label].written ?: "", '{');
-
+    const struct compile_label *label = &survey->compiled->labels[rule->label];
     /* A host policy's `private` has nothing mounted for it. */
-    if (rule->kind == RULE_NO_ACCESS && !is_glob && can_be_created(survey, prefix) &&
-        survey->compiled->labels[rule->label].written &&
-        survey->compiled->labels[rule->label].layer) {
-        add_shortfall(survey, SHORTFALL_BLOCKED_MISSING, rule->label);
-    } else if (rule->kind == RULE_BLOCKED && (effect->hides || effect->hides_base)) {
+    const bool needs_mask = rule->kind == RULE_EXEC_DENY ||
+                            (rule->kind == RULE_NO_ACCESS && label->layer && label->written);
+
+    if (rule->kind == RULE_BLOCKED && (effect->hides || effect->hides_base)) {
         if (is_glob || can_be_created(survey, prefix))
             add_shortfall(survey, was_glob ? SHORTFALL_BLOCKED_GLOBS : SHORTFALL_BLOCKED_MISSING,
                           rule->label);
     } else if (effect->protects && (is_glob || can_be_created(survey, prefix))) {
         add_shortfall(survey, was_glob ? SHORTFALL_READ_ONLY_GLOBS : SHORTFALL_READ_ONLY_MISSING,
                       rule->label);
-    } else if (rule->kind == RULE_EXEC_DENY && !is_glob && can_be_created(survey, prefix)) {
+    } else if (needs_mask && !is_glob && can_be_created(survey, prefix)) {
         add_shortfall(survey, SHORTFALL_BLOCKED_MISSING, rule->label);
     } else if (rule->kind == RULE_EXEC_DENY || rule->kind == RULE_NAME_DENY) {
         survey->has_denied_names |= is_glob;

@@ -279,7 +279,7 @@ struct policy_source policy_join(struct arena *arena, const char *file, const st
     struct policy_source preset;
     struct error none;
 
-    if (preset_find(arena, file, &preset, &none) == 0)
+    if (text_starts_with(file, PRESET_PREFIX) && preset_find(arena, file, &preset, &none) == 0)
         fputs(preset.text, out);
     for (size_t i = 0; i < policy->source_count; i++) {
         fwrite("", 1, i > 0, out);

@@ -56,8 +56,8 @@ def test_what_it_denies_stays_denied(picket, place, bound):
     assert place.run("uname").returncode == 0
     policy = 'accept_weaker: [all]\nfilesystem: {read_write: ["~", ~/.ssh]}'
     run = picket.expect({f"read {secret}": "EACCES", f"write {note}": "ok",
-                         "exec /usr/bin/uname": "EACCES", "exec /usr/bin/true": "ok"}, policy=policy,
-                        options=["--best-effort", "--allow-read", secret])
+                         "exec /usr/bin/uname": "EACCES", "exec /usr/bin/true": "ok"},
+                        policy=policy, options=["--best-effort", "--allow-read", secret])
     run.assert_denied("file", "read", secret, rules.rule("key"), "filesystem.blocked", **HOSTS)
     run.assert_denied("exec", "exec", "/usr/bin/uname", rules.rule("program"), "exec.deny", **HOSTS)
     assert "the host policy host" in run.err and "to allow: " not in run.err
@@ -206,7 +206,8 @@ def test_a_staged_policy_only_reports(picket, place, bound, names):
     """)
     probe = picket.start(policy='filesystem: {read_only: "~"}\n'
                                 "network: {allow: [api.test:80, other.test:80]}")
-    assert outcome(ask(probe, "api.test")) == {API_V4} and OTHER in outcome(ask(probe, "other.test"))
+    assert outcome(ask(probe, "api.test")) == {API_V4}
+    assert OTHER in outcome(ask(probe, "other.test"))
     probe.expect({f"read {secret}": "EACCES", f"read {note}": "ok", f"connect {API_V4}:80": "ok",
                   f"connect {OTHER}:80": "ok", f"connect {OTHER_V4}:80": "EPERM",
                   "exec /usr/bin/true": "ok"})
