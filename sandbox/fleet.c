@@ -84,6 +84,10 @@ HostConfig *fleet_merge(struct arena *arena, const HostConfig *local,
                          "this host takes its policy from a bundle (%s), and none has "
                          "come yet; picket status says why",
                          local->bundle->origin);
+    if (local->cluster && !parts[FLEET_CLUSTER]) {
+        merged->cluster = arena_copy(arena, local->cluster, sizeof(*local->cluster));
+        merged->cluster->is_awaited = true;
+    }
     return merged;
 }
 

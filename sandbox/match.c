@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/scope.h"
+#include "sandbox/match_pod.h"
 #include "sandbox/record.h"
 
 #define HUB "docker.io/"
@@ -94,10 +95,13 @@ static bool has_label(const Target *target, const Label *wanted)
     return false;
 }
 
-static enum match_result match_rule(const ContainerRule *rule, const Target *target)
+static enum match_result match_rule(const HostConfig *config, const ContainerRule *rule,
+                                    const Target *target)
 {
     const char *name = target->container ? target->container->name : "";
 
+    if (rule->pod)
+        return match_pod(config, rule->pod, target);
     if ((rule->image[0] && target->n_images > 0 && !has_image(target, rule->image)) ||
         (rule->name[0] && name[0] && fnmatch(rule->name, name, 0) != 0))
         return MATCH_NONE;
@@ -114,7 +118,7 @@ enum match_result match_container(const HostConfig *config, const Target *target
                                   const ContainerRule **out)
 {
     for (size_t i = 0; i < config->n_containers; i++) {
-        const enum match_result result = match_rule(config->containers[i], target);
+        const enum match_result result = match_rule(config, config->containers[i], target);
 
         if (result != MATCH_NONE) {
             *out = config->containers[i];

@@ -21,6 +21,9 @@ struct client {
     struct run *run;
     struct trial *trial;
     struct reload *reload;
+    Target *pending; /* a pod's container, while the cluster is asked about it */
+    uint64_t pending_until_ms;
+    bool has_looked_up;
     bool has_asked, is_dismissed;
 };
 

@@ -3,11 +3,13 @@
 
 #include <string.h>
 
+#include "agent/daemon/cluster.h"
 #include "agent/daemon/run.h"
 #include "base/scope.h"
 #include "sandbox/cgroup_foreign.h"
 #include "sandbox/container.h"
 #include "sandbox/match.h"
+#include "sandbox/match_pod.h"
 #include "sandbox/record.h"
 
 static int take_target(struct run *run, const Target *target, struct error *err)
@@ -70,18 +72,34 @@ static const SandboxSpec *spec_of(struct arena *arena, const ContainerRule *rule
     return (SandboxSpec *)record_copy(arena, &spec.base);
 }
 
-void attach_admit(struct client *client, const Target *target)
+/* Why the entry that a container falls under cannot cover it, or NULL. */
+static const char *obstacle(struct arena *arena, enum match_result match, const ContainerRule *rule,
+                            const char *gap)
+{
+    if (match == MATCH_UNSURE && rule->pod)
+        return arena_printf(arena, "%s might select its pod, but %s", rule->origin,
+                            gap ?: "its runtime does not tell which pod that is");
+    if (match == MATCH_UNSURE)
+        return arena_printf(arena,
+                            "%s might match it, and its runtime does not tell all that the entry "
+                            "asks about; match on what it does tell, in an earlier entry",
+                            rule->origin);
+    if (rule->pod && rule->pod->policy_generation == 0)
+        return arena_printf(arena, "%s selects its pod, and must be mended: %s", rule->origin,
+                            rule->pod->problem);
+    return NULL;
+}
+
+void attach_decide(struct client *client, const Target *target, const char *gap)
 {
     const ContainerRule *rule = NULL;
     const enum match_result match = match_container(client->daemon->config, target, &rule);
+    const char *awaited = match_awaited(client->daemon->config, target);
     struct error err;
 
-    if (!target->container) {
-        client_refuse(client, "the request names no container");
-        return;
-    }
-    if (client->daemon->config->awaited[0]) {
-        client_refuse(client, client->daemon->config->awaited);
+    if (awaited) {
+        client_refuse(client,
+                      gap ? arena_printf(&client->arena, "%s (%s)", awaited, gap) : awaited);
         return;
     }
     if (match == MATCH_NONE || is_ours(client->daemon, target->container)) {
@@ -95,18 +113,26 @@ void attach_admit(struct client *client, const Target *target)
         return;
 
     Foreign *foreign = run_become_foreign(run, FOREIGN__KIND__HOOK, target->container);
+    const char *refusal = obstacle(&run->arena, match, rule, gap);
 
     foreign->rule = arena_strdup(&run->arena, rule->origin);
     foreign->facts = (Target *)record_copy(&run->arena, &target->base);
     foreign->facts->n_environment = foreign->facts->n_argv = 0;
-    if (match == MATCH_UNSURE)
-        run_fail(run,
-                 arena_printf(&run->arena,
-                              "%s might match it, and its runtime does not tell all that the "
-                              "entry asks about; match on what it does tell, in an earlier entry",
-                              rule->origin));
+    cluster_note_covered(client->daemon, target);
+    if (refusal)
+        run_fail(run, refusal);
     else if (take_target(run, target, &err) < 0)
         run_fail(run, err.text);
+}
+
+void attach_admit(struct client *client, Target *target)
+{
+    if (!target->container)
+        client_refuse(client, "the request names no container");
+    else if (target->pod && client->daemon->cluster)
+        cluster_admit(client, target);
+    else
+        attach_decide(client, target, NULL);
 }
 
 static int find_attached(struct client *client, const Target *target, struct run **out,

@@ -1,6 +1,8 @@
 /* agent/hook/admit.c: decide whether a container may start. */
 #include "agent/hook/admit.h"
 
+#include <sys/param.h>
+
 #include "agent/hook/ask.h"
 #include "agent/hook/bundle.h"
 #include "agent/hook/cri.h"
@@ -8,11 +10,16 @@
 #include "agent/hook/podman.h"
 #include "agent/hook/site.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/scope.h"
 #include "config/config.h"
 #include "sandbox/fleet.h"
 #include "sandbox/match.h"
+#include "sandbox/match_pod.h"
+
+/* How long a pod waits for a picketd that is being replaced. */
+enum { POD_PATIENCE_S = 20, POD_PAUSE_US = 250000 };
 
 struct admission {
     struct arena *arena;
@@ -59,36 +66,68 @@ static enum match_result match(struct admission *admission, const HostConfig *co
     return match_container(config, target, out);
 }
 
-static const char *gap_note(const struct admission *admission, enum match_result result)
+static const char *gap_note(const struct admission *admission, enum match_result result,
+                            const ContainerRule *rule)
 {
-    return result == MATCH_UNSURE && admission->gap
-               ? arena_printf(admission->arena, " (%s)", admission->gap)
-               : "";
+    if (result != MATCH_UNSURE || !admission->gap ||
+        (rule->pod && admission->bundle.target->container->pod_namespace[0]))
+        return "";
+    return arena_printf(admission->arena, " (%s)", admission->gap);
 }
 
-/* On entry, `err` says why picketd does not decide. */
+/* A damaged part must not keep out Picket's own pod, which would replace it. */
+static int recall(const struct admission *admission, HostConfig **out, struct error *err)
+{
+    const struct layout *layout = &admission->site->layout;
+
+    if (config_load(admission->arena, layout->config_dir, out, err) < 0 ||
+        (fleet_recall(admission->arena, layout->data_dir, *out, out, err) < 0 &&
+         !match_pod_is_exempt(*out, admission->bundle.target)))
+        return error_result(err);
+    return 0;
+}
+
+/* On entry, `err` says why picketd does not decide. -EAGAIN is a refusal on the cluster's account.
+ */
 static int decide_alone(struct admission *admission, struct error *err)
 {
     const char *cause = arena_strdup(admission->arena, err->text);
-    const struct layout *layout = &admission->site->layout;
     const ContainerRule *rule = NULL;
     HostConfig *config = NULL;
 
-    if (config_load(admission->arena, layout->config_dir, &config, err) < 0 ||
-        fleet_recall(admission->arena, layout->data_dir, config, &config, err) < 0)
+    if (recall(admission, &config, err) < 0)
         return error_within(err, "%s, and the configuration cannot be read", cause);
-    if (config->awaited[0])
-        return error_set(err, EPERM, "%s, and %s", cause, config->awaited);
+
+    const char *awaited = match_awaited(config, admission->bundle.target);
+
+    if (awaited)
+        return error_set(err, config->cluster ? EAGAIN : EPERM, "%s, and %s", cause, awaited);
 
     const enum match_result result = match(admission, config, &rule);
 
     if (result == MATCH_NONE || rule->starts_without_picketd)
         return 0;
-    return error_set(err, EPERM,
-                     "it %s %s%s, but %s; it needs a running picketd and an engine that runs as "
-                     "root, or `without_picketd: start` in that entry to start unconfined",
+    return error_set(err, rule->pod ? EAGAIN : EPERM, "it %s %s%s, but %s; %s",
                      result == MATCH_FOUND ? "matches" : "might match", rule->origin,
-                     gap_note(admission, result), cause);
+                     gap_note(admission, result, rule), cause,
+                     rule->pod ? "see to Picket's pod on this node"
+                               : "it needs a running picketd and an engine that runs as root, or "
+                                 "`without_picketd: start` in that entry to start unconfined");
+}
+
+/* A kubelet does not try a Job's container again, so an upgrade of Picket would fail it. */
+static int await_picketd(const struct admission *admission, const Coverage **out, struct error *err)
+{
+    const uint64_t give_up_ms =
+        clock_monotonic_ms() + MIN(POD_PATIENCE_S, admission->site->patience_s) * CLOCK_MS_PER_S;
+    struct error again;
+
+    while (clock_monotonic_ms() < give_up_ms) {
+        usleep(POD_PAUSE_US);
+        if (ask_coverage(admission->arena, admission->site, out, &again) == 0)
+            return 0;
+    }
+    return error_result(err);
 }
 
 static int decide(struct admission *admission, struct error *err)
@@ -98,8 +137,13 @@ static int decide(struct admission *admission, struct error *err)
     Message *reply = NULL;
 
     /* Asked first, so that a later failure is known to be about the container and not about us. */
-    if (ask_coverage(admission->arena, admission->site, &coverage, err) < 0)
-        return decide_alone(admission, err);
+    if (ask_coverage(admission->arena, admission->site, &coverage, err) < 0) {
+        const bool is_absent = err->code == ENOENT || err->code == ECONNREFUSED;
+        const int alone = decide_alone(admission, err);
+
+        if (alone != -EAGAIN || !is_absent || await_picketd(admission, &coverage, err) < 0)
+            return alone;
+    }
 
     const enum match_result result = match(admission, coverage->config, &rule);
 
@@ -110,7 +154,7 @@ static int decide(struct admission *admission, struct error *err)
         return 0;
     if (reply->body_case != MESSAGE__BODY_FAILURE)
         return error_set(err, EPROTO, "picketd's reply is no verdict");
-    return error_set(err, EPERM, "%s%s", reply->failure->text, gap_note(admission, result));
+    return error_set(err, EPERM, "%s%s", reply->failure->text, gap_note(admission, result, rule));
 }
 
 int admit_container(struct arena *arena, const struct site *site, const char *state,

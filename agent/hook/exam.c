@@ -111,13 +111,23 @@ static void note_config(struct exam *exam, const char *detail, const char *remed
 static bool accepts_network_only(struct arena *arena, const ContainerRule *rule)
 {
     const char *variables[] = { "HOME=/root", "PATH=" CONTAINER_USUAL_PATH };
-    const struct policy_request request = { .file = rule->policy->file,
-                                            .directory = rule->policy->directory,
+    const NamedPolicy *named = rule->policy;
+    struct policy_source *sources = arena_alloc(arena, named->n_sources * sizeof(*sources));
+    /* A bundle's and a cluster's policies are in no file. */
+    const struct policy_request request = { .file = named->file,
+                                            .directory = named->directory,
                                             .workspace = CONTAINER_WORKSPACE,
-                                            .environment = { variables, COUNT_OF(variables) } };
+                                            .environment = { variables, COUNT_OF(variables) },
+                                            .from_sources = true,
+                                            .sources = sources,
+                                            .source_count = named->n_sources };
     struct policy policy;
     struct error err;
 
+    for (size_t i = 0; i < named->n_sources; i++)
+        sources[i] = (struct policy_source){ named->sources[i]->name, named->sources[i]->path,
+                                             (char *)named->sources[i]->text.data,
+                                             named->sources[i]->text.len };
     return policy_load(arena, &request, &policy, &err) == 0 && policy.engine != POLICY_ENGINE_LSM &&
            policy_accepts(&policy, SHORTFALL_ATTACH_FILES);
 }

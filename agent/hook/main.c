@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/hook/admit.h"
+#include "agent/hook/ask.h"
 #include "agent/hook/describe.h"
 #include "agent/hook/exam.h"
 #include "agent/hook/setup.h"
@@ -11,6 +12,8 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "config/config.h"
+#include "sandbox/match_pod.h"
 #include "sandbox/record.h"
 
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -68,15 +71,41 @@ static int examine(struct arena *arena, char *const *words, struct error *err)
     return 0;
 }
 
+/* For a node's installer, before it puts a configuration where the hook would read it. */
+static int check(struct arena *arena, char *const *words, struct error *err)
+{
+    HostConfig *config = NULL;
+    struct site site;
+
+    return site_read(arena, words, &site, err)
+               ?: config_load(arena, site.layout.config_dir, &config, err);
+}
+
+/* For a node's readiness probe. Unlike `picket`, it never starts a picketd. */
+static int ready(struct arena *arena, char *const *words, struct error *err)
+{
+    const Coverage *coverage = NULL;
+    struct site site;
+
+    if (site_read(arena, words, &site, err) < 0 || ask_coverage(arena, &site, &coverage, err) < 0)
+        return error_result(err);
+
+    Target any = TARGET__INIT;
+
+    any.pod = &(Pod)POD__INIT;
+
+    const char *awaited = match_awaited(coverage->config, &any);
+
+    return awaited ? error_set(err, EAGAIN, "%s", awaited) : 0;
+}
+
 static const struct command {
     const char *name;
     int (*perform)(struct arena *arena, char *const *words, struct error *err);
     bool is_read_by_picket; /* which takes a failure from stdout, and prints it itself */
 } commands[] = {
-    { "run", run, false },
-    { "setup", setup, false },
-    { "describe", describe, true },
-    { "examine", examine, true },
+    { "run", run, false },     { "setup", setup, false },      { "check", check, false },
+    { "ready", ready, false }, { "describe", describe, true }, { "examine", examine, true },
 };
 
 /* One line, since an engine puts it inside a message of its own. */

@@ -32,20 +32,54 @@ static struct row {
     { "an unknown engine", "", "", "", -1 },
 };
 
-static void check_row(void **state)
+static struct pod_row {
+    const char *name, *notes, *pod; /* NULL: it is in none */
+} pod_rows[] = {
+    { "containerd",
+      CONTAINERD NOTE("cri.sandbox-namespace", "ml") NOTE("cri.sandbox-name", "p")
+          NOTE("cri.sandbox-uid", "u") NOTE("pod.namespace", "posed"),
+      "ml/p u" },
+    { "CRI-O", CRIO NOTE("pod.namespace", "ml") NOTE("pod.name", "p") NOTE("pod.uid", "u"),
+      "ml/p u" },
+    { "one that poses is in an unknown pod",
+      CRIO CONTAINERD NOTE("cri.sandbox-namespace", "kube-system"), "/ " },
+    { "an unknown engine", NOTE("pod.namespace", "ml"), NULL },
+};
+
+static struct bundle told(struct arena *arena, const char *notes)
 {
-    const struct row *row = *state;
-    SCOPED(arena_release) struct arena arena = { 0 };
-    Target *target = facts_new(&arena, "id");
-    SCOPED(bundle_release)
-    struct bundle bundle = {
-        "/", cJSON_Parse(arena_printf(&arena, "{\"annotations\":{%s\"z\":\"\"}}", row->notes)),
-        target
+    const struct bundle bundle = {
+        "/", cJSON_Parse(arena_printf(arena, "{\"annotations\":{%s\"z\":\"\"}}", notes)),
+        facts_new(arena, "id")
     };
     struct error err;
 
     assert_non_null(bundle.config);
-    cri_tell(&arena, &bundle, &err);
+    cri_tell(arena, &bundle, &err);
+    return bundle;
+}
+
+static void check_pod(void **state)
+{
+    const struct pod_row *row = *state;
+    SCOPED(arena_release) struct arena arena = { 0 };
+    SCOPED(bundle_release) struct bundle bundle = told(&arena, row->notes);
+    const Target *target = bundle.target;
+
+    assert_int_equal(target->pod != NULL, row->pod != NULL);
+    if (target->pod)
+        assert_string_equal(arena_printf(&arena, "%s/%s %s", target->container->pod_namespace,
+                                         target->container->pod, target->pod->uid),
+                            row->pod);
+}
+
+static void check_row(void **state)
+{
+    const struct row *row = *state;
+    SCOPED(arena_release) struct arena arena = { 0 };
+    SCOPED(bundle_release) struct bundle bundle = told(&arena, row->notes);
+    const Target *target = bundle.target;
+
     assert_string_equal(target->container->name, row->container);
     assert_string_equal(target->container->image, row->image);
     assert_int_equal(target->n_images, row->image[0] != '\0');
@@ -54,5 +88,5 @@ static void check_row(void **state)
 
 int main(void)
 {
-    return ROWS_RUN(rows, check_row);
+    return ROWS_RUN(rows, check_row) + ROWS_RUN(pod_rows, check_pod);
 }
