@@ -1,0 +1,38 @@
+# The image that `make image` builds, in a registry of yours. Required.
+image: ""
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Whose configuration gets the hook: containerd, cri-o, or none if you see to that yourself.
+runtime: containerd
+containerd:
+  config: /etc/containerd/config.toml
+  # Run on the node, and only when the configuration has changed. Containers outlive it.
+  restart: systemctl restart containerd
+crio:
+  hooksDir: /usr/share/containers/oci/hooks.d
+
+# No PicketPolicy selects a pod in these, nor in the release's own namespace. List those that the
+# network and the control plane run in.
+exemptNamespaces: [kube-system]
+
+# https://HOST:PORT, where a node cannot reach the cluster's `kubernetes` service.
+apiServer: ""
+
+# A node reports a change at a random moment within this, which spreads the writes.
+reportWithin: 30s
+
+# Further keys of each node's /etc/picket/config.yaml, such as exporters and metrics.
+config: {}
+
+# Takes the hook and the configuration off each node. Upgrade with this before you uninstall.
+remove: false
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - operator: Exists
+priorityClassName: system-node-critical
+maxUnavailable: 10%
+resources:
+  requests: {cpu: 20m, memory: 128Mi}
