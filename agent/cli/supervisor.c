@@ -51,7 +51,9 @@ static int reach(const struct layout *layout, int *out_fd, struct error *err)
     return error_set(err, -result,
                      "no picketd is running at %s, and only root can start one; run this command "
                      "under sudo, or leave `sudo picketd` running%s",
-                     layout->socket, root && root[0] ? " with the same PICKET_ROOT" : "");
+                     layout->socket,
+                     root && root[0] ? " with the same PICKET_ROOT"
+                                     : " (as a service: `sudo systemctl enable --now picketd`)");
 }
 
 int supervisor_ask(Message *request, const int *fds, size_t fd_count, struct channel *out,

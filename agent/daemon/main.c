@@ -10,6 +10,7 @@
 #include "agent/daemon/fleet.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/server.h"
+#include "agent/daemon/service.h"
 #include "base/scope.h"
 #include "base/version.h"
 
@@ -22,12 +23,17 @@ static const char usage[] =
     "\n"
     "Picket's supervisor. It runs as root, in the foreground, and serves every user.\n"
     "Sandboxes stay confined when it stops, and the next picketd adopts them.\n"
+    "It takes the place of one that picket started on demand.\n"
     "It reads /etc/picket/config.yaml when it starts, and again on SIGHUP.\n"
     "\n"
+    "Options:\n"
     "  --on-demand   leave after 30 s with nothing to do; this is how picket starts one\n"
+    "  --version     print the version\n"
+    "  --help        print this help\n"
     "\n"
-    "PICKET_ROOT=DIR   keep the socket, pins, state, log and config.yaml in DIR\n"
-    "PICKET_BPF_LOG=1  print what libbpf and the kernel's verifier say\n";
+    "Environment:\n"
+    "  PICKET_ROOT=DIR   keep the socket, pins, state, log and config.yaml in DIR\n"
+    "  PICKET_BPF_LOG=1  print what libbpf and the kernel's verifier say\n";
 
 /* With 0 to 3 taken, no descriptor that is meant for a child can be in the way of another. */
 static void settle_process(void)
@@ -76,7 +82,8 @@ static int start(struct server *server, struct error *err)
         if (image_open(i, &daemon->image_fds[i], err) < 0)
             return error_result(err);
     if (layout_find(&daemon->arena, &daemon->layout, err) < 0 || open_run_dir(daemon, err) < 0 ||
-        configure_open(daemon, err) < 0 || server_lock(server, err) < 0 ||
+        configure_open(daemon, err) < 0 ||
+        (server->is_on_demand ? server_lock(server, err) : service_lock(server, err)) < 0 ||
         journal_open(daemon, err) < 0)
         return error_result(err);
     fleet_open(daemon);
@@ -86,7 +93,7 @@ static int start(struct server *server, struct error *err)
         child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], err) < 0)
         return error_result(err);
     configure_services(daemon);
-    return server_listen(server, err);
+    return server_listen(server, err) ?: service_announce(err);
 }
 
 static int supervise(bool is_on_demand)
@@ -109,6 +116,8 @@ static int supervise(bool is_on_demand)
     if (has_failed && is_on_demand)
         dprintf(REPORT_FD, "%s", err.text);
     if (result == 0) {
+        SCOPED(daemon_unwatch) struct event *cgroup_watch = service_watch_cgroups(&daemon);
+
         dup3(STDIN_FILENO, REPORT_FD, O_CLOEXEC);
         daemon_say("listening at %s; the lsm engine %s", daemon.layout.socket,
                    daemon.proofs[PROBE_LSM].works ? "works"

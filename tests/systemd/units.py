@@ -10,8 +10,9 @@ from support import enclosure, host
 from support.dockerd import Dockerd
 from support.installation import Installation
 from support.place import Conversation
-from support.waiting import DEADLINE_S, wait_for
+from support.waiting import DEADLINE_S
 
+SHIPPED_UNIT = host.CHECKOUT / "packaging/picketd.service.in"
 UNITS = Path("/run/systemd/system")
 TREE = Path("/sys/fs/cgroup")
 
@@ -44,25 +45,36 @@ def reload():
     systemctl("show", "--property=Version")
 
 
+def service_section(settings):
+    return "[Service]\n" + "".join(f"{key}={value}\n" for key, value in settings.items())
+
+
 def write_service(name, **settings):
     unit = f"{name}.service"
-    (UNITS / unit).write_text("[Service]\nType=exec\n" + "".join(
-        f"{key}={value}\n" for key, value in settings.items()))
+    (UNITS / unit).write_text(service_section({"Type": "exec", **settings}))
     return unit
 
 
+def amend(unit, **settings):
+    path = UNITS / f"{unit}.d/test.conf"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(service_section(settings))
+
+
 class Picketd(Installation):
+    """The unit that Picket ships, under another name and with a PICKET_ROOT."""
+
     def __init__(self):
         super().__init__()
-        self.unit = write_service(
-            f"picketd-{self.root.name}", ExecStart=host.programs() / "picketd",
-            Environment=f"PICKET_ROOT={self.root}", Delegate="yes", KillMode="process",
-            StandardError=f"append:{self.log_path}")
+        self.unit = f"picketd-{self.root.name}.service"
+        (UNITS / self.unit).write_text(
+            SHIPPED_UNIT.read_text().replace("@BINDIR@", str(host.programs())))
+        amend(self.unit, Environment=f"PICKET_ROOT={self.root}",
+              StandardError=f"append:{self.log_path}")
 
     def start(self):
-        if subprocess.run(["systemctl", "--quiet", "start", self.unit]).returncode != 0:
-            raise AssertionError(f"picketd failed with status {show(self.unit, 'ExecMainStatus')}")
-        wait_for(self.is_listening, self.log)
+        done = subprocess.run(["systemctl", "--quiet", "start", self.unit])
+        assert done.returncode == 0 and self.is_listening(), self.log()
 
     def stop(self):
         systemctl("stop", self.unit)
