@@ -96,10 +96,14 @@ void status_json_add_host(cJSON *object, const HostStatus *status)
 
     for (size_t i = 0; i < status->n_host_policies; i++)
         add_policy(hosts, status->host_policies[i]);
-    for (size_t i = 0; i < status->n_container_policies; i++)
-        add_number(add_policy(containers, status->container_policies[i]), "entries",
-                   status->container_policies[i]->entry_count);
+    for (size_t i = 0; i < status->n_container_policies; i++) {
+        cJSON *policy = add_policy(containers, status->container_policies[i]);
+
+        add_number(policy, "entries", status->container_policies[i]->entry_count);
+        add_text(policy, "problem", status->container_policies[i]->problem);
+    }
     add_number(object, "container_policy_count", status->container_policy_count);
+    add_number(object, "refused_count", status->refused_count);
     add_number(object, "sandbox_count", status->sandbox_count);
     add_number(object, "lagging_count", status->lagging_count);
 }

@@ -60,22 +60,27 @@ static void put_feed(const struct page *page, const char *label, const char *hea
         put(page, "", arena_printf(page->arena, "PROBLEM: %s", feed->problem));
 }
 
+static const char *line_of(struct arena *arena, const PolicyStatus *policy)
+{
+    if (!policy->sha256[0])
+        return arena_printf(arena, "%s: not in force, so its pods cannot start", policy->name);
+    return arena_printf(arena, SHORT_HASH " %s: %s, from the %s%s", policy->sha256, policy->name,
+                        policy->is_staged ? "staged in audit mode" : "enforced", policy->from,
+                        policy->entry_count > 1
+                            ? arena_printf(arena, ", in %" PRIu32 " entries", policy->entry_count)
+                            : "");
+}
+
 static void put_policies(const struct page *page, const char *label, PolicyStatus *const *policies,
                          size_t count)
 {
     if (count == 0)
         put(page, label, "none");
     for (size_t i = 0; i < count; i++) {
-        const PolicyStatus *policy = policies[i];
-        const char *entries =
-            policy->entry_count > 1
-                ? arena_printf(page->arena, ", in %" PRIu32 " entries", policy->entry_count)
-                : "";
-
-        put(page, i == 0 ? label : "",
-            arena_printf(page->arena, SHORT_HASH " %s: %s, from the %s%s", policy->sha256,
-                         policy->name, policy->is_staged ? "staged in audit mode" : "enforced",
-                         policy->from, entries));
+        put(page, i == 0 ? label : "", line_of(page->arena, policies[i]));
+        if (policies[i]->problem[0])
+            put(page, "",
+                arena_printf(page->arena, "  LATEST TEXT REFUSED: %s", policies[i]->problem));
     }
 }
 

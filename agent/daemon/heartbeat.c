@@ -60,6 +60,9 @@ static const char *summary_of(struct arena *arena, const HostStatus *status)
 
     if (status->lagging_count > 0)
         text = arena_printf(arena, "%s, %" PRIu32 " lagging", text, status->lagging_count);
+    if (status->refused_count > 0)
+        text = arena_printf(arena, "%s, %" PRIu32 " of the cluster's policies refused", text,
+                            status->refused_count);
     return arena_printf(arena, "%s%s%s%s", text, status->awaited[0] ? ", nothing may start" : "",
                         status->bundle && status->bundle->problem[0] ? ", bundle failing" : "",
                         status->cluster && status->cluster->problem[0] ? ", cluster failing" : "");

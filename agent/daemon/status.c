@@ -76,10 +76,12 @@ static void cut_feed(struct arena *arena, FeedStatus *feed)
     feed->problem = arena_strndup(arena, feed->problem, STATUS_BRIEF_TEXT_BYTES);
 }
 
-static void cut_names(struct arena *arena, PolicyStatus **policies, size_t count)
+static void cut_policies(struct arena *arena, PolicyStatus **policies, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         policies[i]->name = arena_strndup(arena, policies[i]->name, STATUS_BRIEF_NAME_BYTES);
+        policies[i]->problem = arena_strndup(arena, policies[i]->problem, STATUS_BRIEF_NAME_BYTES);
+    }
 }
 
 HostStatus *status_in_brief(struct arena *arena, struct daemon *daemon)
@@ -88,8 +90,8 @@ HostStatus *status_in_brief(struct arena *arena, struct daemon *daemon)
 
     status->awaited = arena_strndup(arena, status->awaited, STATUS_BRIEF_TEXT_BYTES);
     status->n_container_policies = MIN(status->n_container_policies, STATUS_BRIEF_POLICIES);
-    cut_names(arena, status->host_policies, status->n_host_policies);
-    cut_names(arena, status->container_policies, status->n_container_policies);
+    cut_policies(arena, status->host_policies, status->n_host_policies);
+    cut_policies(arena, status->container_policies, status->n_container_policies);
     cut_feed(arena, status->bundle);
     cut_feed(arena, status->cluster);
     return status;

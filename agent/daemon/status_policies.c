@@ -16,6 +16,7 @@ struct listing {
     void *tree;
     PolicyStatus **policies;
     size_t count;
+    uint32_t refused_count;
 };
 
 /* By no more of the name than a brief status keeps, or two series of a metric could be the same. */
@@ -27,7 +28,8 @@ static int compare(const void *left, const void *right)
                ?: strcmp(a->from, b->from) ?: strncmp(a->name, b->name, STATUS_BRIEF_NAME_BYTES);
 }
 
-static void list(struct listing *listing, const NamedPolicy *policy, const char *from)
+static void list(struct listing *listing, const NamedPolicy *policy, const char *from,
+                 char *problem)
 {
     PolicyStatus *status = RECORD_NEW(listing->arena, PolicyStatus, policy_status);
 
@@ -38,6 +40,10 @@ static void list(struct listing *listing, const NamedPolicy *policy, const char 
 
     PolicyStatus *const *first = memory_or_abort(tsearch(status, &listing->tree, compare));
 
+    if (problem[0]) {
+        (*first)->problem = problem;
+        listing->refused_count++;
+    }
     if ((*first)->entry_count++ == 0)
         ARENA_APPEND(listing->arena, listing->policies, listing->count, status);
 }
@@ -46,9 +52,10 @@ static void list_part(struct listing *hosts, struct listing *containers, const H
                       const char *from)
 {
     for (size_t i = 0; i < part->n_host_policies; i++)
-        list(hosts, part->host_policies[i], from);
+        list(hosts, part->host_policies[i], from, "");
     for (size_t i = 0; i < part->n_containers; i++)
-        list(containers, part->containers[i]->policy, from);
+        list(containers, part->containers[i]->policy, from,
+             part->containers[i]->pod ? part->containers[i]->pod->problem : "");
 }
 
 static NamedPolicy *hash_alone(struct arena *arena, const NamedPolicy *policy)
@@ -59,12 +66,27 @@ static NamedPolicy *hash_alone(struct arena *arena, const NamedPolicy *policy)
     return bare;
 }
 
-/* Paths and line numbers are left out, so that hosts which enforce the same agree. */
+static PodMatch *selection_alone(struct arena *arena, const PodMatch *pod)
+{
+    PodMatch *bare = arena_copy(arena, pod, sizeof(*pod));
+
+    bare->name = bare->uid = bare->problem = "";
+    bare->generation = bare->policy_generation = 0;
+    return bare;
+}
+
+/* Paths, line numbers and a cluster's bookkeeping are left out, so that hosts which enforce the
+ * same agree. */
 static char *hash_config(struct arena *arena, const HostConfig *config)
 {
     HostConfig bare = HOST_CONFIG__INIT;
     uint8_t hash[crypto_hash_sha256_BYTES];
 
+    if (config->cluster) {
+        bare.cluster = RECORD_NEW(arena, ClusterSource, cluster_source);
+        bare.cluster->exempt_namespaces = config->cluster->exempt_namespaces;
+        bare.cluster->n_exempt_namespaces = config->cluster->n_exempt_namespaces;
+    }
     for (size_t i = 0; i < config->n_host_policies; i++)
         ARENA_APPEND(arena, bare.host_policies, bare.n_host_policies,
                      hash_alone(arena, config->host_policies[i]));
@@ -72,6 +94,7 @@ static char *hash_config(struct arena *arena, const HostConfig *config)
         ContainerRule *rule = arena_copy(arena, config->containers[i], sizeof(*rule));
 
         rule->origin = "";
+        rule->pod = rule->pod ? selection_alone(arena, rule->pod) : NULL;
         rule->policy = hash_alone(arena, rule->policy);
         ARENA_APPEND(arena, bare.containers, bare.n_containers, rule);
     }
@@ -105,5 +128,6 @@ void status_policies_add(struct arena *arena, const struct daemon *daemon, HostS
     status->container_policies = containers.policies;
     status->n_container_policies = containers.count;
     status->container_policy_count = (uint32_t)containers.count;
+    status->refused_count = containers.refused_count;
     status->config_sha256 = hash_config(arena, daemon->config);
 }

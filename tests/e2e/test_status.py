@@ -94,7 +94,7 @@ def test_status_heartbeat_and_metrics_agree_and_follow_a_change(bed):
     assert (before["ok"], before["host"]) == (True, socket.gethostname())
     assert before["container_policies"] == [
         {"name": ODD_NAME, "sha256": sha256(policy), "mode": "enforce", "from": "config",
-         "entries": 2}]
+         "entries": 2, "problem": None}]
     (first,) = beats(bed)
     assert (first["reason"], first["engine"]) == ("start", before["engine"])
     assert {**first["heartbeat"], "ok": True, "error": None, "sandboxes": []} \

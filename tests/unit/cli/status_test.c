@@ -51,6 +51,10 @@ static HostStatus *troubled_host(struct arena *arena)
     policy->is_staged = true;
     policy->from = "bundle";
     ARENA_APPEND(arena, status->host_policies, status->n_host_policies, policy);
+    policy = RECORD_NEW(arena, PolicyStatus, policy_status);
+    policy->name = "agents";
+    policy->problem = "unknown key";
+    ARENA_APPEND(arena, status->container_policies, status->n_container_policies, policy);
     ARENA_APPEND(arena, status->sandboxes, status->n_sandboxes, lagging_pod(arena));
     return status;
 }
@@ -77,7 +81,8 @@ static void check_text(void **state)
               "Cluster     nothing has come yet\n"
               "            no good contact since picketd started\n"
               "Host policy bbbbbbbbbbbb next: staged in audit mode, from the bundle\n"
-              "Containers  none\n"
+              "Containers  agents: not in force, so its pods cannot start\n"
+              "              LATEST TEXT REFUSED: unknown key\n"
               "Sandboxes   0123, uid 0, container cccccccccccc, pod shop\\xff/web\\x0a0\n"
               "              dddddddddddd p: enforced by landlock; under host policy aaaaaaaaaaaa, "
               "bbbbbbbbbbbb\n"

@@ -21,8 +21,8 @@ static void check_a_host_with_a_bundle(void **state)
                                            .failures = 3 };
     SCOPED(scope_free)
     char *text = text_of(&(struct metrics_host){
-        "1.2", "lsm", "cd", "ef", .bundle_version = 7, .lagging_count = 2, .policies = &policy,
-        .policy_count = 1, .sources = &source, .source_count = 1 });
+        "1.2", "lsm", "cd", "ef", .bundle_version = 7, .refused_count = 4, .lagging_count = 2,
+        .policies = &policy, .policy_count = 1, .sources = &source, .source_count = 1 });
 
     (void)state;
     assert_like(text,
@@ -30,6 +30,7 @@ static void check_a_host_with_a_bundle(void **state)
                 "bundle_version=\"7\",bundle_sha256=\"ef\"} 1\n"
                 "...\npicket_policy_info{role=\"host\",policy=\"a\\\"} 1\\\\x0ab\\\\\\\\xff\","
                 "sha256=\"ab\",mode=\"audit\",from=\"bundle\"} 1\n"
+                "...\npicket_container_policies_refused 4\n"
                 "...\npicket_sandboxes_lagging 2\n...\npicket_waiting 0\n"
                 "...\npicket_bundle_version 7\n...\npicket_source_up{source=\"bundle\"} 0\n"
                 "...\npicket_source_contact_timestamp_seconds{source=\"bundle\"} 6\n"
