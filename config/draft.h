@@ -1,5 +1,7 @@
 /* config/draft.h: the configuration while it is being read, which is every key's context. */
 #pragma once
+#include <stdbool.h>
+
 #include "sandbox/config.pb-c.h"
 #include "sandbox/export.pb-c.h"
 
