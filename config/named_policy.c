@@ -52,8 +52,23 @@ static char *hash_of(struct arena *arena, const char *file, const struct policy 
                           sizeof(hash));
 }
 
+static char *find_landlock_problem(struct arena *arena, const struct policy *host,
+                                   const struct compile_gaps *gaps)
+{
+    if (host->engine == POLICY_ENGINE_LSM)
+        return "it asks for the lsm engine";
+    for (const struct compile_shortfall *each = gaps->shortfalls;
+         each < gaps->shortfalls + gaps->shortfall_count; each++)
+        if ((each->kind == SHORTFALL_BLOCKED_GLOBS || each->kind == SHORTFALL_READ_ONLY_GLOBS) &&
+            !policy_accepts(host, each->kind))
+            return arena_printf(arena, "it does not accept %s, for %s",
+                                shortfall_describe(each->kind)->name, each->label->rule);
+    return "";
+}
+
+/* A host policy is tried on a sandbox that has only its workspace. */
 static int try_compiling(struct arena *arena, const struct policy_request *request,
-                         const struct policy *policy, struct error *err)
+                         const struct policy *policy, char **out_problem, struct error *err)
 {
     SCOPED(scope_close) const int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     const struct compile_site site = { .root_fd = root_fd,
@@ -61,13 +76,23 @@ static int try_compiling(struct arena *arena, const struct policy_request *reque
                                        .directory = request->workspace,
                                        .environment = request->environment,
                                        .kind = COMPILE_SITE_CONTAINER,
+                                       .is_landlock = policy->mode != POLICY_MODE_AUDIT,
                                        .assumes_present = true };
-    const struct policy empty = { .name = policy->name,
+    struct policy_path workspace = { "$WORKSPACE", request->workspace, .origin.file = "default" };
+    const struct policy bound = { .name = policy->name,
+                                  .read_write = { &workspace, 1 },
                                   .hosts = &(struct policy_host){ policy, NULL },
                                   .host_count = 1 };
     struct compiled_policy compiled;
 
-    return policy_compile(arena, request->is_host ? &empty : policy, &site, &compiled, err);
+    if (policy_compile(arena, request->is_host ? &bound : policy, &site, &compiled, err) < 0)
+        return error_result(err);
+    if (request->is_host && site.is_landlock) {
+        const struct compile_gaps gaps = policy_landlock_gaps(arena, root_fd, &compiled);
+
+        *out_problem = find_landlock_problem(arena, policy, &gaps);
+    }
+    return 0;
 }
 
 /* No more of an environment than every container has. */
@@ -86,18 +111,21 @@ static int load(const struct schema_field *field, bool is_host, NamedPolicy *nam
                                             .sources = draft->files,
                                             .source_count = draft->file_count };
     struct policy policy;
+    char *problem = "";
 
     /* Before it is opened too, since a FIFO would never end. */
     if ((!draft->is_packed && !text_starts_with(request.file, PRESET_PREFIX) &&
          trust_check(path_join(&scratch, request.directory, request.file), err) < 0) ||
         policy_load(&scratch, &request, &policy, err) < 0 ||
-        ((is_host || draft->is_packed) && try_compiling(&scratch, &request, &policy, err) < 0))
+        ((is_host || draft->is_packed) &&
+         try_compiling(&scratch, &request, &policy, &problem, err) < 0))
         return error_result(err);
     for (size_t i = 0; i < policy.source_count; i++)
         if (keep_source(field, &policy.sources[i], named, err) < 0)
             return error_result(err);
     named->name = arena_strdup(field->arena, policy.name);
     named->sha256 = hash_of(field->arena, named->file, &policy);
+    named->landlock_problem = arena_strdup(field->arena, problem);
     named->is_staged = policy.mode == POLICY_MODE_AUDIT;
     return 0;
 }

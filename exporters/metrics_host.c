@@ -73,6 +73,9 @@ void metrics_host_print(const struct metrics_host *host, FILE *out)
     metrics_text_single(out, "picket_container_policies_refused", "gauge",
                         "Policies of the cluster whose latest text was refused.",
                         host->refused_count);
+    metrics_text_single(out, "picket_host_policies_unenforceable", "gauge",
+                        "Host policies that need the lsm engine, which does not work here.",
+                        host->unenforceable_count);
     metrics_text_single(out, "picket_sandboxes_lagging", "gauge",
                         "Live sandboxes that are behind the configuration in force.",
                         host->lagging_count);

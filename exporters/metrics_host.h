@@ -18,7 +18,8 @@ struct metrics_source {
 struct metrics_host {
     const char *version, *engine, *config_sha256;
     const char *bundle_sha256; /* NULL unless the host takes bundles */
-    uint64_t bundle_version, container_policy_count, refused_count, lagging_count;
+    uint64_t bundle_version, container_policy_count, refused_count, unenforceable_count,
+        lagging_count;
     bool is_waiting;
     const struct metrics_policy *policies;
     const struct metrics_source *sources;

@@ -123,7 +123,9 @@ struct port_list {
 /* One layer's. */
 struct consent {
     struct port_list named, all; /* the second with what "*" allows */
-    uint32_t label, lack_label;
+    struct port_list starred,
+        clashing; /* the second is those of the first that the name is denied */
+    uint32_t label, lack_label, deny_label;
     bool exists;
 };
 
@@ -175,10 +177,10 @@ static void sweep(struct arena *arena, const struct edge *edges, size_t count,
         covering[edges[i].role] += edges[i].change;
         if (edges[i].port == edges[i + 1].port || covering[ROLE_DENIES_ALL])
             continue;
-        if (covering[ROLE_DENIES] && covering[ROLE_ALLOWS_ALL]) {
-            consent->named = consent->all = (struct port_list){ 0 };
-            return;
-        }
+        if (covering[ROLE_ALLOWS_ALL])
+            add_ports(arena, &consent->starred, edges[i].port, edges[i + 1].port - 1);
+        if (covering[ROLE_DENIES] && covering[ROLE_ALLOWS_ALL])
+            add_ports(arena, &consent->clashing, edges[i].port, edges[i + 1].port - 1);
         if (covering[ROLE_DENIES])
             continue;
         if (covering[ROLE_ALLOWS] || covering[ROLE_ALLOWS_ALL])
@@ -219,33 +221,55 @@ static struct consent ask_layer(struct arena *arena, const struct name_rules *ru
 
     const uint32_t allower = labels[ROLE_ALLOWS] ?: labels[ROLE_ALLOWS_ALL];
 
+    consent.deny_label = labels[ROLE_DENIES];
     /* `deny: ["*:25"]` is not why a name that nothing allows is refused. */
     consent.label = consent.all.count ? allower : labels[ROLE_DENIES] ?: allower ? labels[ROLE_DENIES_ALL] : 0;
     return consent;
+}
+
+/* A port that every layer opens at every address can be kept from a name only by not resolving it.
+ * Returns the label of such a deny, or 0. */
+static uint32_t find_clash(struct arena *arena, const struct consent consents[NAMES_MAX_LAYERS])
+{
+    struct port_list starred = consents[0].starred;
+
+    for (uint32_t layer = 1; layer < NAMES_MAX_LAYERS; layer++)
+        if (consents[layer].exists)
+            starred = in_both(arena, starred, consents[layer].starred);
+    for (uint32_t layer = NAMES_MAX_LAYERS; layer-- > 0;)
+        if (in_both(arena, starred, consents[layer].clashing).count > 0)
+            return consents[layer].deny_label;
+    return 0;
 }
 
 /* Blame falls as in rule.h. */
 static struct name_verdict judge_within(struct arena *arena, const struct name_rules *rules,
                                         const char *name, struct name_ports ports)
 {
-    const struct consent own = ask_layer(arena, rules, 0, name, ports);
-    struct port_list shared = own.all, unnamed = all_but(arena, own.named);
-    uint32_t label = own.label;
-    bool is_by_rule = own.all.count == 0 && own.label;
+    struct consent consents[NAMES_MAX_LAYERS];
 
-    for (uint32_t layer = 1; layer < NAMES_MAX_LAYERS; layer++) {
-        const struct consent consent = ask_layer(arena, rules, layer, name, ports);
+    for (uint32_t layer = 0; layer < NAMES_MAX_LAYERS; layer++)
+        consents[layer] = ask_layer(arena, rules, layer, name, ports);
+
+    const uint32_t clash = find_clash(arena, consents);
+    struct port_list shared = consents[0].all, unnamed = all_but(arena, consents[0].named);
+    uint32_t label = consents[0].label;
+    bool is_by_rule = shared.count == 0 && label;
+
+    if (clash)
+        return (struct name_verdict){ .label = clash };
+    for (const struct consent *each = consents + 1; each < consents + NAMES_MAX_LAYERS; each++) {
         const bool was_allowed = shared.count > 0;
 
-        if (!consent.exists)
+        if (!each->exists)
             continue;
-        shared = in_both(arena, shared, consent.all);
-        unnamed = in_both(arena, unnamed, all_but(arena, consent.named));
-        if (consent.all.count == 0 && consent.label) {
-            label = consent.label;
+        shared = in_both(arena, shared, each->all);
+        unnamed = in_both(arena, unnamed, all_but(arena, each->named));
+        if (each->all.count == 0 && each->label) {
+            label = each->label;
             is_by_rule = true;
-        } else if (!is_by_rule && (consent.all.count == 0 || (was_allowed && shared.count == 0))) {
-            label = consent.lack_label;
+        } else if (!is_by_rule && (each->all.count == 0 || (was_allowed && shared.count == 0))) {
+            label = each->lack_label;
         }
     }
 

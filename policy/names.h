@@ -38,8 +38,8 @@ struct name_verdict {
     size_t open_count;
 };
 
-/* A name is allowed if any port is. But a deny that overlaps "*" can only be kept by not
- * resolving. */
+/* A name is allowed if any port is. But a deny that overlaps every layer's "*" can only be kept by
+ * not resolving. */
 struct name_verdict names_judge(struct arena *arena, const struct name_rules *rules,
                                 const char *name);
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/scope.h"
+
 #define NO_STATE UINT32_MAX
 #define LABEL_MASK ((1U << TABLE_LABEL_BITS) - 1)
 
@@ -57,4 +59,49 @@ struct table_verdict table_verdict_at(const struct table *table, uint32_t state)
 struct table_verdict table_judge(const struct table *table, const char *key)
 {
     return table_verdict_at(table, table_advance(table, TABLE_START, key));
+}
+
+static uint32_t label_of_difference(const struct table *table, const uint32_t states[2],
+                                    uint32_t rights)
+{
+    const struct table_verdict one = table_verdict_at(table, states[0]),
+                               other = table_verdict_at(table, states[1]);
+
+    for (enum table_right right = 0; right < TABLE_RIGHTS; right++) {
+        const uint32_t bit = rights & (TABLE_BIT(right) | TABLE_SPARED(TABLE_BIT(right)));
+
+        if ((one.rights ^ other.rights) & bit)
+            return (one.rights & bit ? other : one).rule[right];
+    }
+    return 0;
+}
+
+uint32_t table_find_difference(const struct table *table, const char *one, const char *other,
+                               uint32_t rights)
+{
+    enum { MAX_PAIRS = 512 };
+    uint32_t pairs[MAX_PAIRS][2] = {
+        { table_advance(table, table_advance(table, TABLE_START, one), "/"),
+          table_advance(table, table_advance(table, TABLE_START, other), "/") }
+    };
+    uint32_t next[2][TABLE_COLUMN_VERDICT], label = 0;
+
+    for (size_t at = 0, count = 1; at < count && !label; at++) {
+        label = at ? label_of_difference(table, pairs[at], rights) : 0;
+        table_successors(table, pairs[at][0], next[0]);
+        table_successors(table, pairs[at][1], next[1]);
+        for (size_t byte = 0; byte < COUNT_OF(next[0]) && count < MAX_PAIRS; byte++) {
+            const uint32_t pair[] = { next[0][byte], next[1][byte] };
+            const bool is_usual = byte && pair[0] == next[0][0] && pair[1] == next[1][0];
+            size_t known = 1;
+
+            if (is_usual || pair[0] == pair[1])
+                continue;
+            while (known < count && memcmp(pairs[known], pair, sizeof(pair)) != 0)
+                known++;
+            if (known == count)
+                memcpy(pairs[count++], pair, sizeof(pair));
+        }
+    }
+    return label;
 }

@@ -24,6 +24,11 @@ struct table_verdict table_verdict_at(const struct table *table, uint32_t state)
 /* The verdict for a whole key. */
 struct table_verdict table_judge(const struct table *table, const char *key);
 
+/* Of two directories, the label of a rule that withholds one of `rights` beneath just one of them;
+ * 0 if a short search finds none. The rights may be spared ones. */
+uint32_t table_find_difference(const struct table *table, const char *one, const char *other,
+                               uint32_t rights);
+
 static inline bool table_allows(const struct table_verdict *verdict, enum table_right right)
 {
     return (verdict->rights & TABLE_BIT(right)) != 0;

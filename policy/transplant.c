@@ -28,6 +28,8 @@ struct mover {
     struct arena *arena;
     const struct transplant *how;
     bool forbids;
+    bool takes_presets; /* their grants are about the system that the sandbox sees */
+    const char *held;   /* a remainder that needs no rule, or NULL */
     struct policy_words found;
 };
 
@@ -46,6 +48,8 @@ static void add(struct mover *mover, const char *rest)
     const char *pattern = arena_printf(mover->arena, "%s%s",
                                        pattern_escape(mover->arena, mover->how->workspace), rest);
 
+    if (mover->held && strcmp(rest, mover->held) == 0)
+        return;
     for (size_t i = 0; i < mover->found.count; i++)
         if (strcmp(mover->found.items[i], pattern) == 0)
             return;
@@ -90,16 +94,19 @@ static void follow_spelling(struct mover *mover, const char *prefix, const char 
 static struct policy_words patterns_of(struct mover mover, const struct policy_path *rule)
 {
     const char **spellings = NULL;
+    /* "Anywhere" holds in a container as it is, unless it takes in what lies above the workspace.
+     */
+    const bool is_anywhere = text_starts_with(rule->pattern, ANY_DEPTH);
 
-    /* "Anywhere" holds in a container as it is. */
-    if (rule->is_bare || policy_origin_is_preset(&rule->origin) ||
-        text_starts_with(rule->pattern, ANY_DEPTH))
+    if (rule->is_bare || (policy_origin_is_preset(&rule->origin) && !mover.takes_presets) ||
+        (is_anywhere && !mover.forbids))
         return mover.found;
     for (unsigned i = 0, count = pattern_expand(mover.arena, rule->pattern, &spellings); i < count;
          i++) {
         const char *prefix = NULL, *rest = NULL;
 
         pattern_split(mover.arena, spellings[i], &prefix, &rest);
+        mover.held = is_anywhere ? spellings[i] : NULL;
         follow_spelling(&mover, prefix, rest);
         /* A link in the workspace may have been planted, so a grant leaves it to the compiler. */
         if (mover.forbids || !path_is_within(prefix, mover.how->host_workspace))
@@ -117,8 +124,8 @@ static void move_list(struct mover mover, const struct policy_paths *host, struc
     for (size_t i = 0; i < host->count; i++) {
         const struct policy_words patterns = patterns_of(mover, &host->items[i]);
 
-        move_list((struct mover){ mover.arena, mover.how, false, { 0 } }, &host->items[i].except,
-                  &own->items[i].except);
+        move_list((struct mover){ mover.arena, mover.how, .takes_presets = true },
+                  &host->items[i].except, &own->items[i].except);
         for (size_t j = 0; j < patterns.count; j++) {
             struct policy_path moved = own->items[i];
 
@@ -132,7 +139,7 @@ static void move_list(struct mover mover, const struct policy_paths *host, struc
 void transplant_rules(struct arena *arena, const struct transplant *how, struct policy *policy)
 {
     for (const struct list *list = lists; list < lists + COUNT_OF(lists); list++)
-        move_list((struct mover){ arena, how, list->forbids, { 0 } },
+        move_list((struct mover){ arena, how, list->forbids, .takes_presets = list->forbids },
                   (const void *)((const char *)how->host_policy + list->offset),
                   (void *)((char *)policy + list->offset));
 }

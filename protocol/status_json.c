@@ -78,6 +78,7 @@ static cJSON *add_policy(cJSON *list, const PolicyStatus *policy)
     add_text(object, "sha256", policy->sha256);
     add_text(object, "mode", status_mode_name(policy->is_staged));
     add_text(object, "from", policy->from);
+    add_text(object, "problem", policy->problem);
     return object;
 }
 
@@ -100,10 +101,10 @@ void status_json_add_host(cJSON *object, const HostStatus *status)
         cJSON *policy = add_policy(containers, status->container_policies[i]);
 
         add_number(policy, "entries", status->container_policies[i]->entry_count);
-        add_text(policy, "problem", status->container_policies[i]->problem);
     }
     add_number(object, "container_policy_count", status->container_policy_count);
     add_number(object, "refused_count", status->refused_count);
+    add_number(object, "unenforceable_count", status->unenforceable_count);
     add_number(object, "sandbox_count", status->sandbox_count);
     add_number(object, "lagging_count", status->lagging_count);
 }

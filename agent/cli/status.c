@@ -66,8 +66,8 @@ static bool is_feed_well(const FeedStatus *feed)
 static bool is_well(const HostStatus *status)
 {
     return status->engine[0] && !status->awaited[0] && status->lagging_count == 0 &&
-           status->refused_count == 0 && is_feed_well(status->bundle) &&
-           is_feed_well(status->cluster);
+           status->refused_count == 0 && status->unenforceable_count == 0 &&
+           is_feed_well(status->bundle) && is_feed_well(status->cluster);
 }
 
 static void print_json(const HostStatus *status, const char *failure)

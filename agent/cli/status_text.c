@@ -71,16 +71,15 @@ static const char *line_of(struct arena *arena, const PolicyStatus *policy)
                             : "");
 }
 
-static void put_policies(const struct page *page, const char *label, PolicyStatus *const *policies,
-                         size_t count)
+static void put_policies(const struct page *page, const char *label, const char *trouble,
+                         PolicyStatus *const *policies, size_t count)
 {
     if (count == 0)
         put(page, label, "none");
     for (size_t i = 0; i < count; i++) {
         put(page, i == 0 ? label : "", line_of(page->arena, policies[i]));
         if (policies[i]->problem[0])
-            put(page, "",
-                arena_printf(page->arena, "  LATEST TEXT REFUSED: %s", policies[i]->problem));
+            put(page, "", arena_printf(page->arena, "  %s: %s", trouble, policies[i]->problem));
     }
 }
 
@@ -134,8 +133,10 @@ void status_text_print(FILE *out, const HostStatus *status, uint64_t now_ns, boo
                  bundle);
     if (status->cluster)
         put_feed(&page, "Cluster", "policies ", status->cluster);
-    put_policies(&page, "Host policy", status->host_policies, status->n_host_policies);
-    put_policies(&page, "Containers", status->container_policies, status->n_container_policies);
+    put_policies(&page, "Host policy", "STOPS SANDBOXES UNDER LANDLOCK", status->host_policies,
+                 status->n_host_policies);
+    put_policies(&page, "Containers", "LATEST TEXT REFUSED", status->container_policies,
+                 status->n_container_policies);
     if (status->n_sandboxes == 0)
         put(&page, "Sandboxes", is_whole ? "none" : "none of yours");
     for (size_t i = 0; i < status->n_sandboxes; i++)

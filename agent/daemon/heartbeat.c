@@ -60,6 +60,8 @@ static const char *summary_of(struct arena *arena, const HostStatus *status)
 
     if (status->lagging_count > 0)
         text = arena_printf(arena, "%s, %" PRIu32 " lagging", text, status->lagging_count);
+    if (status->unenforceable_count > 0)
+        text = arena_printf(arena, "%s, a host policy cannot be enforced", text);
     if (status->refused_count > 0)
         text = arena_printf(arena, "%s, %" PRIu32 " of the cluster's policies refused", text,
                             status->refused_count);

@@ -160,6 +160,20 @@ static void diagnose_log(struct arena *arena, const struct daemon *daemon, Diagn
                      directory));
 }
 
+static void diagnose_host_policies(struct arena *arena, const struct daemon *daemon,
+                                   Diagnosis *diagnosis)
+{
+    for (size_t i = 0; i < daemon->config->n_host_policies; i++) {
+        const NamedPolicy *policy = daemon->config->host_policies[i];
+
+        if (policy->landlock_problem[0] && !daemon->proofs[PROBE_LSM].works)
+            add_finding(arena, diagnosis, "policy", false,
+                        arena_printf(arena, "the host policy %s stops sandboxes from starting: %s",
+                                     policy->name, policy->landlock_problem),
+                        "get the lsm engine, or have that policy accept less");
+    }
+}
+
 Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon)
 {
     static const enum probe order[] = { PROBE_LSM, PROBE_LANDLOCK, PROBE_NETWORK };
@@ -179,6 +193,7 @@ Diagnosis *host_diagnose(struct arena *arena, struct daemon *daemon)
                     shortfall_describe(SHORTFALL_RESOURCE_LIMITS)->remedy);
     }
     diagnose_log(arena, daemon, diagnosis);
+    diagnose_host_policies(arena, daemon, diagnosis);
     uname(&system);
     diagnosis->kernel = arena_strdup(arena, system.release);
     diagnosis->cgroups = arena_strdup(arena, is_hybrid ? "hybrid" : "v2");

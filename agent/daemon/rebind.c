@@ -45,6 +45,15 @@ bool rebind_is_current(const struct daemon *daemon, const Regime *regime)
     return config->n_host_policies == regime->n_host_sha256;
 }
 
+static bool would_keep_all(const HostConfig *config, const Regime *regime)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < config->n_host_policies && kept < regime->n_host_sha256; i++)
+        kept += strcmp(config->host_policies[i]->sha256, regime->host_sha256[kept]) == 0;
+    return kept == regime->n_host_sha256;
+}
+
 /* The entry whose policy the container has not been put under, or NULL. One that no longer matches
  * keeps the policy that it has. */
 static const ContainerRule *new_entry(const struct run *run)
@@ -186,13 +195,18 @@ static int begin(struct run *run, struct rebind *rebind, const ContainerRule *ru
 static bool attend(struct run *run, struct rebind *rebind)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
-    const ContainerRule *rule = new_entry(run);
-    const bool is_wanted[] = { !rebind_is_current(run->daemon, run->state->regime), rule != NULL };
+    const Regime *regime = run->state->regime;
+    const bool is_behind = !rebind_is_current(run->daemon, regime);
+    /* Until the bundle has come, nothing is taken off that it may have given. */
+    char *awaited = run->daemon->config->awaited;
+    const bool must_wait = awaited[0] && !would_keep_all(run->daemon->config, regime);
+    const ContainerRule *rule = awaited[0] ? NULL : new_entry(run);
+    const bool is_wanted[] = { is_behind && !must_wait, rule != NULL };
     struct error err;
 
     run->is_settled = !is_wanted[0] && !is_wanted[1];
     if (run->is_settled)
-        run_set_lag(run, run->state->regime->lag);
+        run_set_lag(run, must_wait ? awaited : regime->lag);
     for (int of_entry = 1; of_entry >= 0; of_entry--) {
         if (!is_wanted[of_entry] ||
             was_refused(run, of_entry, basis_of(&arena, run, of_entry ? rule : NULL)))
@@ -212,7 +226,7 @@ static void on_due(int fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    if (daemon->rebind->recompile || daemon->config->awaited[0])
+    if (daemon->rebind->recompile)
         return;
     for (struct run *run = daemon->runs; run; run = run->next) {
         if (run->phase != RUN_RUNNING || run->is_settled)

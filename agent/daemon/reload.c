@@ -90,6 +90,9 @@ static int compile(struct client *client, const struct run *run, SandboxSpec *sp
     const struct recompile_request request = { spec, COMPILE_JOB__CAUSE__ASKED, &client->peer,
                                                on_answer, client };
 
+    /* It would lose the host policies that are awaited. */
+    if (client->daemon->config->awaited[0])
+        return error_set(err, EAGAIN, "%s", client->daemon->config->awaited);
     client->reload = ARENA_NEW(&client->arena, struct reload);
     return recompile_begin(&client->arena, run, &request, &client->reload->recompile, err);
 }

@@ -78,6 +78,20 @@ static uint32_t rule_allowing(struct arena *arena, const struct run *run,
                                            : TABLE_WRITE];
 }
 
+/* The kernel knows only that two directories differ. */
+static uint32_t host_rule_beneath(const struct run *run, const struct audit_event *event)
+{
+    const Regime *regime = run->state->regime;
+    const struct table table = engine_table(run->confinement);
+    const uint32_t rights =
+        TABLE_BIT(TABLE_READ) | TABLE_BIT(TABLE_WRITE) | TABLE_BIT(TABLE_SYMLINK);
+    const bool by_spared = regime->audited_layers && event->verdict == EVENT_DENIED;
+    const uint32_t label = table_find_difference(&table, event->target, event->to,
+                                                 by_spared ? TABLE_SPARED(rights) : rights);
+
+    return label < regime->n_labels && regime->labels[label]->layer ? label : 0;
+}
+
 /* The table knows of no names, and of several layers that lack an address it blames the last. And
  * an audited layer's rule is not why a call was stopped. */
 static uint32_t rule_refusing(struct arena *arena, const struct run *run,
@@ -85,6 +99,9 @@ static uint32_t rule_refusing(struct arena *arena, const struct run *run,
 {
     const Regime *regime = run->state->regime;
 
+    if (attempt->cause == CAUSE_MOVES_RULES && regime->n_host_sha256 > 0 && event->to &&
+        !is_former(run, attempt))
+        return host_rule_beneath(run, event) ?: attempt->rule;
     if (attempt->cause == CAUSE_MEMFD)
         return regime->memfd_label;
     if (attempt->cause == CAUSE_OUTSIDE_SOCKET && !text_starts_with(event->target, "unix:/"))

@@ -17,6 +17,7 @@ struct listing {
     PolicyStatus **policies;
     size_t count;
     uint32_t refused_count;
+    bool has_lsm;
 };
 
 /* By no more of the name than a brief status keeps, or two series of a metric could be the same. */
@@ -52,7 +53,8 @@ static void list_part(struct listing *hosts, struct listing *containers, const H
                       const char *from)
 {
     for (size_t i = 0; i < part->n_host_policies; i++)
-        list(hosts, part->host_policies[i], from, "");
+        list(hosts, part->host_policies[i], from,
+             hosts->has_lsm ? "" : part->host_policies[i]->landlock_problem);
     for (size_t i = 0; i < part->n_containers; i++)
         list(containers, part->containers[i]->policy, from,
              part->containers[i]->pod ? part->containers[i]->pod->problem : "");
@@ -115,7 +117,8 @@ void status_policies_add(struct arena *arena, const struct daemon *daemon, HostS
     static const char *const names[FLEET_SOURCES] = {
         [FLEET_CLUSTER] = "cluster", [FLEET_BUNDLE] = "bundle"
     };
-    struct listing hosts = { .arena = arena }, containers = { .arena = arena };
+    struct listing hosts = { .arena = arena, .has_lsm = daemon->proofs[PROBE_LSM].works },
+                   containers = { .arena = arena };
 
     for (enum fleet_source source = 0; source < FLEET_SOURCES; source++)
         if (daemon->feeds[source].part && fleet_is_configured(daemon->local, source))
@@ -129,5 +132,6 @@ void status_policies_add(struct arena *arena, const struct daemon *daemon, HostS
     status->n_container_policies = containers.count;
     status->container_policy_count = (uint32_t)containers.count;
     status->refused_count = containers.refused_count;
+    status->unenforceable_count = hosts.refused_count;
     status->config_sha256 = hash_config(arena, daemon->config);
 }

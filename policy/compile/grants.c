@@ -120,10 +120,16 @@ static void settle(struct draft *draft, struct draft_grant *grant)
 
     if (planted) {
         grant->is_dropped = true;
-        draft_note(draft, grant->label, true,
-                   "grants nothing, because the symlink %s lies where a sandbox can write; if it "
-                   "is yours, name %s instead",
-                   planted->path, path->found.path);
+        if (draft->bound)
+            draft_note(draft, grant->label, true,
+                       "grants nothing, because users other than root can change the symlink %s",
+                       planted->path);
+        else
+            draft_note(
+                draft, grant->label, true,
+                "grants nothing, because the symlink %s lies where a sandbox can write; if it "
+                "is yours, name %s instead",
+                planted->path, path->found.path);
         /* It gives no reading, but what it was meant to protect stays protected. */
         if (grant->kind == RULE_READ_ONLY && !out->labels[grant->label].origin.from_base)
             draft_add_restriction(draft, RULE_NO_WRITE, path, grant->label, 0);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "policy/automaton.h"
 #include "policy/compile/draft.h"
@@ -24,12 +25,14 @@ struct side {
     struct compile_site site;
     struct compiled_policy out;
     uint32_t nothing; /* the label of what the policy leaves unsaid */
+    bool tells;       /* the user of its warnings */
 };
 
 static void side_open(struct side *side, struct draft *own, const struct policy *policy,
                       uint32_t layer)
 {
     side->site = *own->site;
+    side->tells = false;
     side->site.command = NULL;
     side->site.spares = false;
     side->out = (struct compiled_policy){ .labels = own->out->labels,
@@ -73,6 +76,20 @@ static void close_private(struct side *side)
     }
 }
 
+/* Of its notes, only these are about this user's files. */
+static void tell_of_dropped_grants(const struct side *side, size_t first)
+{
+    struct compiled_policy *own = side->draft.bound->out;
+
+    for (size_t i = first; side->tells && i < side->out.note_count; i++) {
+        struct policy_note note = side->out.notes[i];
+
+        note.text = arena_printf(side->draft.arena, "in the host policy %s, %s",
+                                 side->draft.policy->name, note.text);
+        ARENA_APPEND(side->draft.arena, own->notes, own->note_count, note);
+    }
+}
+
 static int add_paths(struct side *side, struct error *err)
 {
     struct draft *draft = &side->draft;
@@ -81,7 +98,11 @@ static int add_paths(struct side *side, struct error *err)
     programs_add(draft);
     if (sockets_add(draft, err) < 0)
         return error_result(err);
+
+    const size_t note_count = side->out.note_count;
+
     grants_settle(draft);
+    tell_of_dropped_grants(side, note_count);
     if (!grants_files(draft->policy))
         draft_add_rule(draft, RULE_READ_WRITE, "/", side->nothing);
     close_private(side);
@@ -150,6 +171,37 @@ static int open_private(struct side *side, struct error *err)
     return 0;
 }
 
+static bool lists_code_near(struct side *side, const char *directory)
+{
+    const struct rule_layer *layer = &side->out.layer;
+
+    for (const struct rule *rule = layer->rules; rule < layer->rules + layer->count; rule++) {
+        const char *prefix = NULL, *rest = NULL;
+
+        if (rule->kind != RULE_EXEC_ALLOW && rule->kind != RULE_LIBRARY &&
+            rule->kind != RULE_SYSTEM_LIBRARY)
+            continue;
+        pattern_split(side->draft.arena, rule->pattern, &prefix, &rest);
+        if (prefix[1] && (path_is_within(prefix, directory) || path_is_within(directory, prefix)))
+            return true;
+    }
+    return false;
+}
+
+/* With `private: /usr/local/bin`, a user could put any program where only root can. */
+static void keep_code_out_of_private(struct side *side)
+{
+    const struct policy_words *dirs = &side->draft.bound->out->private_dirs;
+    const uint32_t label = draft_builtin_label(&side->draft, "filesystem.private");
+    struct stat st;
+
+    for (size_t i = 0; i < dirs->count; i++)
+        if (lists_code_near(side, dirs->items[i]) &&
+            (resolve_stat(side->site.root_fd, dirs->items[i], &st) < 0 ||
+             (st.st_uid == 0 && !(st.st_mode & S_IWOTH))))
+            draft_add_literal(&side->draft, RULE_EXEC_DENY, dirs->items[i], label);
+}
+
 static int add_files(struct side *side, const struct policy_host *host, struct error *err)
 {
     const bool may_lack = grants_files(host->policy) || host->policy->private.count > 0;
@@ -165,6 +217,8 @@ static int add_files(struct side *side, const struct policy_host *host, struct e
     if (add_paths(side, err) < 0 ||
         (may_lack && host->how && carry_workspace(side, host->how, err) < 0))
         return error_result(err);
+    if (side->out.layer.exec_listed)
+        keep_code_out_of_private(side);
     return may_lack ? open_private(side, err) : 0;
 }
 
@@ -198,6 +252,7 @@ static int add_layer(struct draft *own, size_t index, struct error *err)
     struct rule_layer *layer = &side.out.layer;
 
     side_open(&side, own, host->policy, (uint32_t)index + 1);
+    side.tells = is_enforced;
     layer->is_audited = !is_enforced;
     layer->lacks[RULE_LACKS_FILE] = draft_builtin_label(&side.draft, NULL);
     layer->lacks[RULE_LACKS_PROGRAM] = draft_builtin_label(&side.draft, "exec.allow");

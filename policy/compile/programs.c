@@ -162,8 +162,15 @@ void programs_add(struct draft *draft)
         allow_command(draft);
     for (size_t i = 0; policy->has_exec_allow && i < policy->exec_allow.count; i++)
         allow(draft, &search, &policy->exec_allow.items[i]);
+
+    /* A host policy does not trust the user's PATH with a grant, but it can only add to a deny. */
+    const struct policy_words given =
+        draft->bound
+            ? resolve_search_path(draft->arena, &draft->site->environment, draft->site->directory)
+            : search;
+
     for (size_t i = 0; i < policy->exec_deny.count; i++)
-        deny(draft, &search, &policy->exec_deny.items[i]);
+        deny(draft, &given, &policy->exec_deny.items[i]);
     for (size_t i = 0; i < policy->exec_libraries.count; i++) {
         const struct policy_path *rule = &policy->exec_libraries.items[i];
 

@@ -84,6 +84,11 @@ static int put_variable(struct output *output, const char *name, struct error *e
         return put_home(output, err);
     if (strcmp(name, "WORKSPACE") == 0)
         return put_value(output, output->expander->workspace, err);
+    if (text_starts_with(name, ENV_PREFIX) && output->expander->is_hosts)
+        return error_set(err, EINVAL,
+                         "a host policy cannot use ${%.80s}, which each user could set; write the "
+                         "value out",
+                         name);
     if (text_starts_with(name, ENV_PREFIX) && is_name(name + strlen(ENV_PREFIX)))
         return put_environment(output, name + strlen(ENV_PREFIX), err);
     return error_set(err, EINVAL,

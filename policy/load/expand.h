@@ -11,6 +11,7 @@ struct expander {
     const char *workspace;
     struct policy_words environment;
     size_t produced; /* bytes so far */
+    bool is_hosts;   /* for a host policy, which no user's variable may steer */
 };
 
 enum expand_mode {

@@ -3,8 +3,17 @@
 
 #include "policy/origin.h"
 
+#define LIST(member) offsetof(struct policy, member)
+#define ALLOWS_ALL                                                                                 \
+    "a host policy that grants no %s allows all that it does not deny; remove this key for that, " \
+    "or "
+
 static int check_setting(const struct setting *setting, struct error *err)
 {
+    if (setting->slot == SETTING_BASE && setting->number)
+        return origin_fail(
+            &setting->origin, err,
+            "a host policy has no base; for its grants, write 'extends: preset:base'");
     if (setting->slot == SETTING_IMAGE)
         return origin_fail(&setting->origin, err,
                            "a host policy cannot choose the image; remove it, and write 'provider: "
@@ -13,6 +22,30 @@ static int check_setting(const struct setting *setting, struct error *err)
         return origin_fail(&setting->origin, err,
                            "a host policy can ask for the lsm engine, and not for the weaker one; "
                            "remove this key");
+    return 0;
+}
+
+/* Each reads as "none", and would mean "all". */
+static int check_empty_list(const struct policy *policy, const struct schema_field *list,
+                            struct error *err)
+{
+    const struct policy_origin *origin = &list->value->origin;
+    const size_t slot = list->slot;
+
+    if ((slot == LIST(net_allow) || slot == LIST(net_listen)) && !policy_grants_network(policy))
+        return origin_fail(origin, err, ALLOWS_ALL "write 'deny: [\"*\"]' to allow no connection",
+                           "network");
+    if ((slot == LIST(read_only) || slot == LIST(read_write)) &&
+        policy->read_only.count + policy->read_write.count == 0)
+        return origin_fail(origin, err, ALLOWS_ALL "list what may be used", "file");
+    if (slot == LIST(env_pass) && policy->env_pass.count == 0)
+        return origin_fail(origin, err,
+                           ALLOWS_ALL "write 'pass: [PATH]' to allow only the usual ones",
+                           "variable");
+    if (slot == LIST(exec_allow) && policy->exec_allow.count == 0)
+        return origin_fail(origin, err,
+                           "with this, no sandbox on the host could run anything; list the "
+                           "programs, or remove the key to allow all");
     return 0;
 }
 
@@ -27,13 +60,8 @@ int host_check_policy(const struct load *load, struct error *err)
         return origin_fail(
             &policy->audit_paths.items[0].origin, err,
             "a host policy's audit.allowed holds for every path; remove audit.paths");
-    if (load->empty_net_allow.file && !policy_grants_network(policy))
-        return origin_fail(&load->empty_net_allow, err,
-                           "a host policy that grants no network allows all of it; remove this key "
-                           "for that, or write 'deny: [\"*\"]' for none");
-    if (load->empty_exec_allow.file && policy->exec_allow.count == 0)
-        return origin_fail(&load->empty_exec_allow, err,
-                           "with this, no sandbox on the host could run anything; list the "
-                           "programs, or remove the key to allow all");
+    for (size_t i = 0; i < load->empty_list_count; i++)
+        if (check_empty_list(policy, &load->empty_lists[i], err) < 0)
+            return error_result(err);
     return 0;
 }

@@ -60,6 +60,7 @@ static int read_pattern(const struct schema_field *entry, struct error *err)
 
 static int read_patterns(const struct schema_field *field, struct error *err)
 {
+    load_note_if_empty(field);
     return schema_each(field, read_pattern, err);
 }
 

@@ -53,9 +53,7 @@ static int read_entry(const struct schema_field *entry, struct error *err)
 
 int keys_read_destinations(const struct schema_field *field, struct error *err)
 {
-    if (field->slot == LIST(net_allow) && field->value->kind == DOCUMENT_LIST &&
-        field->value->count == 0)
-        load_of(field)->empty_net_allow = field->value->origin;
+    load_note_if_empty(field);
     return schema_each(field, read_entry, err);
 }
 

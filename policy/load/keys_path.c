@@ -101,6 +101,7 @@ static int read_files(const struct schema_field *field, schema_reader *read, str
                            "%s takes a list of paths, not true or false; write [$WORKSPACE], or [] "
                            "for none",
                            field->name);
+    load_note_if_empty(field);
     load_of(field)->has_filesystem |= !policy_origin_is_preset(&value->origin);
     return schema_each(field, read, err);
 }
@@ -131,8 +132,7 @@ static int read_allowed_programs(const struct schema_field *field, struct error 
         return origin_fail(&field->value->origin, err,
                            "exec.allow has no value; write 'allow: []' to run only the command "
                            "given, or remove the key to let every readable program run");
-    if (field->value->kind == DOCUMENT_LIST && field->value->count == 0)
-        load_of(field)->empty_exec_allow = field->value->origin;
+    load_note_if_empty(field);
     /* A preset only says what its tool needs, should the user keep a list. */
     load_of(field)->policy.has_exec_allow |= !policy_origin_is_preset(&field->value->origin);
     return read_programs(field, err);

@@ -258,8 +258,8 @@ int policy_load(struct arena *arena, const struct policy_request *request, struc
                     .audit_allowed = POLICY_AUDIT_USUAL },
         .sources = { .arena = arena, .request = request },
         .view = *view,
-        .expander = { arena, view->workspace, view->environment, 0 },
-        .extends_expander = { arena, own.workspace, own.environment, 0 },
+        .expander = { arena, view->workspace, view->environment, 0, request->is_host },
+        .extends_expander = { arena, own.workspace, own.environment, 0, request->is_host },
     };
 
     /* A message quotes the file, which may come from a stranger. */

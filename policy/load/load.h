@@ -21,7 +21,8 @@ struct load {
     struct policy_view view;
     struct settings settings;
     size_t rule_count, extends_count;
-    struct policy_origin empty_net_allow, empty_exec_allow; /* no file if there is none */
+    struct schema_field *empty_lists;
+    size_t empty_list_count;
     bool has_filesystem, has_audit_allowed;
 
     struct load_file *files[LOAD_MAX_FILES];
@@ -57,6 +58,14 @@ static inline struct load *load_of(const struct schema_field *field)
 static inline void *load_list(const struct schema_field *field)
 {
     return (char *)&load_of(field)->policy + field->slot;
+}
+
+static inline void load_note_if_empty(const struct schema_field *field)
+{
+    struct load *load = load_of(field);
+
+    if (field->value->kind == DOCUMENT_LIST && field->value->count == 0)
+        ARENA_APPEND(field->arena, load->empty_lists, load->empty_list_count, *field);
 }
 
 /* A note at the field's value. */

@@ -1,4 +1,5 @@
 """The host policy binds every sandbox, and no user can lift it."""
+import json
 import pwd
 from pathlib import Path
 
@@ -118,9 +119,71 @@ def test_the_users_variables_and_links_do_not_move_it(picket, place, bound):
     readable = place.write(home / "readable")
     calls = f"read {secret}", f"read {elsewhere}", f"exec {impostor}"
     place.assert_works_unconfined(*calls)
-    picket.expect({**dict.fromkeys(calls, "EACCES"), f"read {readable}": "ok"},
-                  options=["--allow-read", home, "--allow-read", place.outside],
-                  env={"HOME": str(place.outside), "PATH": f"{impostor.parent}:{host.PATH}"})
+    run = picket.expect({**dict.fromkeys(calls, "EACCES"), f"read {readable}": "ok"},
+                        options=["--allow-read", home, "--allow-read", place.outside],
+                        env={"HOME": str(place.outside), "PATH": f"{impostor.parent}:{host.PATH}"})
+    assert f"users other than root can change the symlink {place.root}/granted" in run.err
+
+
+@IN_NEW
+def test_its_rules_for_programs_hold_in_the_users_own_places(picket, place, bound):
+    tool = place.program("tool-1.2")
+    link = place.symlink("bin/tool", tool)
+    bound.bind("exec: {deny: tool}")
+    place.assert_works_unconfined(f"exec {link}")
+    picket.expect({f"exec {link}": "EACCES"}, env={"PATH": f"{link.parent}:{host.PATH}"})
+
+    script = "cp /usr/bin/true /usr/local/bin/x && /usr/local/bin/x"
+    policy = "filesystem: {private: /usr/local/bin}"
+    picket.shell(script, policy=policy).assert_clean()
+    bound.bind("exec: {allow: [sh, cp, /usr/local/bin]}")
+    run = picket.shell(script, policy=policy)
+    assert run.status == 126
+    run.assert_denied("exec", "exec", "/usr/local/bin/x", reason="filesystem.private", exe=ANY,
+                      **HOSTS)
+
+
+@IN_NEW
+@LSM
+def test_it_is_named_where_a_directory_cannot_move(picket, place, bound):
+    place.write("project/keys/key"), place.write("plain/file")
+    rules = bound.bind("filesystem: {blocked: $work/project/keys}  # keys", work=place.work)
+    run = picket.expect({"rename project moved": "EXDEV", "rename plain other": "ok"})
+    run.assert_denied("file", "rename", place.work / "project", rules.rule("keys"), "moves-rules",
+                      **HOSTS)
+
+
+@HOST_ONLY
+def test_denying_one_port_of_a_name_leaves_the_others(picket, place, bound, names):
+    Server(place, "stream", f"{API_V4}:22"), Server(place, "stream", f"{API_V4}:443")
+    bound.bind("network: {deny: api.test:22}")
+    probe = picket.start(policy="network: {allow: api.test}")
+    assert outcome(ask(probe, "api.test")) == {API_V4}
+    probe.expect({f"connect {API_V4}:443": "ok", f"connect {API_V4}:22": "EPERM"})
+    probe.finish().assert_denied("net", "connect", f"{API_V4}:22", ANY, "network.deny", **HOSTS)
+    assert outcome(ask(picket.start(policy='network: {allow: "*"}'), "api.test")) == "NXDOMAIN"
+
+
+@HOST_ONLY
+def test_nothing_is_lifted_while_a_bundle_is_awaited(picket, place, bound):
+    for port in (80, 81):
+        Server(place, "stream", f"{OTHER_V4}:{port}")
+    policy = place.policy(f"network: {{allow: {OTHER_V4}}}")
+    key = "RWQ" + "A" * 53
+    Server(place, "stream", "127.0.0.1:8009")
+    awaited = f'bundle: {{url: "http://127.0.0.1:8009/prod.tar", public_key: {key}}}\n'
+    bound.bind()
+    probe = picket.start(policy=policy)
+    sandbox = probe.id()
+    bound.write("host.yaml", f"network: {{deny: {OTHER_V4}:81}}")
+    bound.reconfigure(awaited + "host_policy: host.yaml")
+    bound.await_event(sandbox, "reload")
+    bound.reconfigure(awaited)
+    assert "none has come yet" in bound.await_event(sandbox, "reload-refused")["detail"]
+    done = place.run(picket.program, "reload", "-p", policy.path, "--allow-read", host.programs(),
+                     sandbox)
+    assert done.returncode == 1 and "none has come yet" in done.stderr
+    probe.expect({f"connect {OTHER_V4}:80": "ok", f"connect {OTHER_V4}:81": "EPERM"})
 
 
 @IN_OLD
@@ -249,6 +312,10 @@ def test_only_it_can_accept_less_of_itself(picket, place, bound):
     bound.bind('filesystem: {blocked: "**/.env"}')
     picket.assert_never_starts("the host policy host", "accept_weaker: [blocked-globs]",
                                policy="accept_weaker: [all]", options=["--best-effort"])
+    done = place.run(picket.program, "status", "--json")
+    status = json.loads(done.stdout)
+    assert done.returncode == status["unenforceable_count"] == (status["engine"] == "landlock")
+    assert ("stops sandboxes" in place.run(picket.program, "doctor").stdout) == done.returncode
     bound.bind('accept_weaker: blocked-globs\nfilesystem: {blocked: "**/.env"}')
     run = picket.expect({f"read {hidden}": "EACCES", f"read {shown}": "ok"})
     assert run.events.lifecycle("start")["weaker"] == ["blocked-globs"]
@@ -327,6 +394,12 @@ def test_a_containers_workspace_is_judged_as_the_hosts_directory(place, engine, 
                         options=["--workspace", place.home])
     run.assert_denied("file", "read", "/workspace/.ssh/id_ed25519", ANY, "filesystem.blocked",
                       exe="/probe", **HOSTS)
+    for rule, workspace, file in (("extends: preset:secrets", place.home, ".ssh/id_ed25519"),
+                                  ('filesystem: {blocked: "**/keys"}', place.work / "keys/in", "a")):
+        place.write(workspace / file)
+        bound.bind(f"accept_weaker: [all]\n{rule}")
+        run = picket.run("/probe", "read", f"/workspace/{file}", options=["--workspace", workspace])
+        assert run.answers == ["EACCES"], run.err
 
 
 @IN_OLD
@@ -364,7 +437,11 @@ def test_a_running_container_follows_its_entry(place, engine, dockerd):
     ("isolation: {image: a}", "cannot choose the image"),
     ("isolation: {engine: landlock}", "not for the weaker one"),
     ("audit: {paths: /a}", "remove audit.paths"),
-    ('filesystem: {blocked: "${env:DIR}"}', "DIR"),
+    ("network: {listen: []}", "grants no network"),
+    ("filesystem: {read_write: []}", "grants no file"),
+    ("environment: {pass: []}", "grants no variable"),
+    ("base: true", "extends: preset:base"),
+    ('environment: {set: {PATH: "/opt:${env:PATH}"}}', "cannot use ${env:PATH}"),
 ])
 def test_what_it_cannot_say(place, engine, own_installation, text, phrase):
     path = own_installation.write("host.yaml", text)

@@ -136,7 +136,7 @@ def test_a_bundle_shows_from_the_wait_for_it_to_an_outage(bed):
     beat = wait_for(lambda: beats(bed, bundle_version=7), "a beat for the bundle")[0]["heartbeat"]
     (policy,) = beat["host_policies"]
     assert policy == {"name": "host", "sha256": hashlib.sha256(b"name: host\n").hexdigest(),
-                      "mode": "enforce", "from": "bundle"}
+                      "mode": "enforce", "from": "bundle", "problem": None}
     bed.wait_for_metric("host_info", 1, bundle_version=7,
                         bundle_sha256=hashlib.sha256(archive).hexdigest())
     assert facts(bed.picket)["bundle"]["contact"]

@@ -215,7 +215,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     describe(arena, job, policy, &compiled, engine, out);
     take_table(&compiled, out);
     if (site.kind == COMPILE_SITE_BUILT)
-        footing_add_hosts(arena, out->footing, policy, engine);
+        footing_add_hosts(arena, out->footing, policy, engine, is_docker);
     if (job->footing)
         host_find_lag(arena, job, policy, out);
     out->workspace = (char *)site.workspace;
@@ -286,7 +286,7 @@ static int rebind(struct arena *arena, const CompileJob *job, const struct scene
     take_table(&compiled, out);
     out->footing = RECORD_NEW(arena, Footing, footing);
     if (site.kind == COMPILE_SITE_BUILT)
-        footing_add_hosts(arena, out->footing, &policy, engine);
+        footing_add_hosts(arena, out->footing, &policy, engine, job->site != NULL);
     host_find_lag(arena, job, &policy, out);
     return weaker_settle(arena, job, &request,
                          &(struct weaker_facts){ .privilege = scene->privilege }, out, err);

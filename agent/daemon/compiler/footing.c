@@ -103,6 +103,12 @@ static void add_host_files(struct part *part, const struct policy *policy)
     add_paths(part, "private", &policy->private);
 }
 
+static void add_runtime(struct part *part, const struct policy *policy)
+{
+    if (policy->needs_runc)
+        add(part, "runtime", "runc");
+}
+
 static void fix_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
                       const char *key, void (*add_part)(struct part *, const struct policy *))
 {
@@ -127,8 +133,10 @@ static void fix_hosts(struct arena *arena, Footing *footing, const struct policy
 }
 
 void footing_add_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
-                       EngineKind engine)
+                       EngineKind engine, bool is_docker)
 {
+    if (is_docker)
+        fix_hosts(arena, footing, policy, "isolation.runtime", add_runtime);
     fix_hosts(arena, footing, policy, "environment", add_environment);
     if (engine != ENGINE_KIND__LSM)
         fix_hosts(arena, footing, policy, LANDLOCK_KEY, add_host_files);

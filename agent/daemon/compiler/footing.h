@@ -12,7 +12,7 @@ void footing_add_site(struct arena *arena, Footing *footing, const struct compil
 
 /* For a sandbox that Picket lays out. */
 void footing_add_hosts(struct arena *arena, Footing *footing, const struct policy *policy,
-                       EngineKind engine);
+                       EngineKind engine, bool is_docker);
 
 /* A sentence, if the host policies differ in a part that cannot change; else NULL. */
 const char *footing_host_change(struct arena *arena, const Footing *live, const Footing *wanted);

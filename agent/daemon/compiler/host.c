@@ -7,6 +7,7 @@
 #include "agent/daemon/compiler/footing.h"
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/path.h"
 #include "config/hosts.h"
 #include "policy/environment.h"
 
@@ -28,7 +29,10 @@ int host_bind(struct arena *arena, const CompileJob *job, const struct scene *sc
     struct hosts_request request = { job->hosts, job->n_hosts, local, NULL, scene->caller_root_fd };
 
     if (site && site->kind == FOREIGN__KIND__DOCKER) {
-        request.view = (struct hosts_view){ view->workspace, home, home };
+        /* An image must not move what is granted in a home onto the host's files. */
+        request.view = (struct hosts_view){
+            view->workspace, home && path_is_within(home, view->workspace) ? NULL : home, home
+        };
         request.origin = &local;
     } else if (site && site->is_container) {
         request.view =

@@ -57,6 +57,7 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
 {
     const struct policy *policy = request->policy;
     const char *privilege = site->privilege[0] ? site->privilege : facts->privilege;
+    bool has_variables = policy->env_pass.count > 0 || policy->env_set.count > 0;
 
     if (request->landlock)
         add(arena, gaps, SHORTFALL_ATTACH_FILES, NULL);
@@ -70,6 +71,8 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     for (size_t i = 0; i < policy->host_count; i++) {
         const struct policy *host = policy->hosts[i].policy;
 
+        has_variables |= policy_is_enforced(&policy->hosts[i]) &&
+                         (host->env_pass.count > 0 || host->env_set.count > 0);
         if (policy_is_enforced(&policy->hosts[i]) && host->env_deny.count > 0) {
             struct compile_label *label = about(arena, "environment.deny", host->env_deny.items[0]);
 
@@ -77,7 +80,7 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
             add(arena, gaps, SHORTFALL_ATTACH_ENVIRONMENT, label);
         }
     }
-    if (policy->env_pass.count > 0 || policy->env_set.count > 0)
+    if (has_variables)
         warn(arena, gaps, "environment",
              "it cannot be attached, so the target keeps the variables that it was started with");
     if (policy->screen)

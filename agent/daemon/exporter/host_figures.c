@@ -31,6 +31,7 @@ struct metrics_host *host_figures_of(struct arena *arena, const HostStatus *stat
                                    .config_sha256 = status->config_sha256,
                                    .container_policy_count = status->container_policy_count,
                                    .refused_count = status->refused_count,
+                                   .unenforceable_count = status->unenforceable_count,
                                    .lagging_count = status->lagging_count,
                                    .is_waiting = status->awaited[0] != '\0' };
     for (size_t i = 0; i < status->n_host_policies; i++)

@@ -104,7 +104,7 @@ static void check_json(void **state)
                       "...\"applied\":\"1970-01-12T10:46:40Z\",...\"failures\":2,"
                       "\"problem\":\"HTTP \\\\x1b[2J\"},"
                       "\"cluster\":{\"source\":null,\"applied\":null,\"contact\":null,"
-                      "...\"mode\":\"audit\",\"from\":\"bundle\"}],"
+                      "...\"mode\":\"audit\",\"from\":\"bundle\",\"problem\":null}],"
                       "...\"pod\":\"web\\\\x0a0\",\"namespace\":\"shop\\\\xff\","
                       "...\"lag\":\"its rules are fixed\"}]}");
 }
