@@ -42,6 +42,8 @@ KUBELET = {
     "cgroupDriver": "systemd", "enableServer": False, "makeIPTablesUtilChains": False,
     "authentication": {"webhook": {"enabled": False}}, "authorization": {"mode": "AlwaysAllow"},
     "volumePluginDir": "/var/lib/kubelet/plugins", "localStorageCapacityIsolation": False,
+    "staticPodPath": "/etc/static-pods", "clusterDNS": ["10.0.0.2"],
+    "clusterDomain": "cluster.local",
     "runtimeRequestTimeout": "10m", "crashLoopBackOff": {"maxContainerRestartPeriod": "20s"},
     "featureGates": {"KubeletCrashLoopBackOffMax": True}}
 PREPARE = f"""
@@ -50,7 +52,7 @@ for place in /opt /var/lib /var/log; do
     mount --bind /var/tmp$place $place
 done
 rm -rf /etc/picket /etc/cni /etc/containerd
-mkdir -p /etc/cni/net.d /etc/containerd
+mkdir -p /etc/cni/net.d /etc/containerd /etc/static-pods
 cp {OUT}/config.toml /etc/containerd
 cp {OUT}/pods.conflist /etc/cni/net.d
 cp {OUT}/*.service /run/systemd/system

@@ -1,4 +1,5 @@
 """The chart's DaemonSet and real pods on a real node, under lsm. The tests run in order."""
+import errno
 import json
 
 import pytest
@@ -16,7 +17,7 @@ POLICY = f"""\
 extends: [preset:container]
 accept_weaker: [raw-sockets]
 filesystem: {{blocked: [/secret]}}
-network: {{allow: ["{OPEN}"]}}
+network: {{allow: ["{OPEN}", "db.ml.svc.cluster.local:9001"]}}
 """
 CALLS = ["read", images.SECRET, "read", "/etc/passwd", "connect", CLOSED, "connect", OPEN]
 CONFINED, UNCONFINED = ["EACCES", "ok", "EPERM", "ok"], ["ok"] * 4
@@ -105,6 +106,31 @@ def test_a_selected_pod_is_confined_from_its_first_instruction(bed):
     report = bed.cluster.call("GET", f"{REPORTS}/guest")
     assert (report["status"]["engine"], report["status"]["problemCount"]) == ("lsm", 0)
     assert report["metadata"]["ownerReferences"][0]["name"] == "guest"
+
+
+def test_a_static_pod_is_confined_with_its_lookups_and_what_is_executed_in_it(bed):
+    bed.guest.shell("systemd-run /usr/sbin/dnsmasq --keep-in-foreground --conf-file= --no-resolv "
+                    "--bind-interfaces --listen-address=10.0.0.2 --local=/cluster.local/ "
+                    "--address=/cluster.local/10.0.0.2")
+    script = f"/resolve other:9001 {CLOSED} db:9001; sleep 100000"
+    check = {"exec": {"command": ["sh", "-c", f"/probe read {images.SECRET} | grep EACCES"]},
+             "timeoutSeconds": 120}
+    pod = {"apiVersion": "v1", "kind": "Pod",
+           "metadata": {"name": "fixed", "namespace": "ml", "labels": {"role": "agent"}},
+           "spec": {"terminationGracePeriodSeconds": 0, "containers": [
+               {"name": "app", "image": "localhost/app:test", "command": ["sh", "-c", script],
+                "startupProbe": {**check, "failureThreshold": 100}}]}}
+    bed.guest.shell(f"echo '{json.dumps(pod)}' >/etc/static-pods/fixed.json")
+    bed.wait(lambda: any(
+        each["started"] for pod in bed.cluster.call("GET", pods_in("ml"))["items"]
+        if pod["metadata"]["name"] == "fixed-guest"
+        for each in pod["status"].get("containerStatuses", [])))
+    bed.wait(lambda: len(bed.output("fixed-guest")) == 3)
+    assert bed.output("fixed-guest") == ["unknown", str(errno.EPERM), "ok"]
+    denials = bed.events().denials().where(pod="fixed-guest")
+    assert {each["kind"] for each in denials} == {"dns", "net", "file"}, denials.brief()
+    assert not [each for each in denials if each["target"].startswith("db")], denials.brief()
+    bed.guest.shell("rm /etc/static-pods/fixed.json")
 
 
 def test_picket_needs_none_of_the_nodes_libraries(bed):
