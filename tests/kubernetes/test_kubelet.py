@@ -161,8 +161,11 @@ def test_a_mistaken_value_stops_picketd_and_only_the_selected_pods(bed):
     assert "picketpolicy/agents" in bed.probe("refused", {"role": "agent"})
     assert bed.await_more_tries() == {tuple(CONFINED)}
     # The next pod displaces the picketd that this starts.
-    bed.guest.shell("/opt/picket/bin/picket doctor || true; pgrep -f -- '[-]-on-demand'")
+    bed.guest.shell("/opt/picket/bin/picket doctor || true; mkdir /opt/picket/lib-old")
+    assert "--on-demand" in bed.guest.shell("pgrep -ax picketd")
     assert bed.roll()["ready"]
+    assert "--on-demand" not in bed.guest.shell("pgrep -ax picketd")
+    assert "lib-old" not in bed.guest.shell("ls /opt/picket")
 
 
 def test_an_edit_reaches_a_running_pod(bed):
