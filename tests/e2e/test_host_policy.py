@@ -395,7 +395,7 @@ def test_a_containers_workspace_is_judged_as_the_hosts_directory(place, engine, 
     run.assert_denied("file", "read", "/workspace/.ssh/id_ed25519", ANY, "filesystem.blocked",
                       exe="/probe", **HOSTS)
     for rule, workspace, file in (("extends: preset:secrets", place.home, ".ssh/id_ed25519"),
-                                  ('filesystem: {blocked: "**/keys"}', place.work / "keys/in", "a")):
+                                  ('filesystem: {blocked: "**/keys"}', place.work / "keys", "a")):
         place.write(workspace / file)
         bound.bind(f"accept_weaker: [all]\n{rule}")
         run = picket.run("/probe", "read", f"/workspace/{file}", options=["--workspace", workspace])
