@@ -1,6 +1,8 @@
 /* config/kubernetes_key.c: the `kubernetes` key of the host's configuration. */
 #include "config/kubernetes_key.h"
 
+#include <arpa/inet.h>
+#include <resolv.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -108,6 +110,39 @@ static int read_spread(const struct schema_field *field, struct error *err)
     return 0;
 }
 
+static int read_name_server(const struct schema_field *entry, struct error *err)
+{
+    ClusterSource *source = source_of(entry);
+    struct in6_addr address;
+
+    if (schema_expect_entry(entry, err) < 0)
+        return error_result(err);
+    if (source->n_name_servers == MAXNS || (inet_pton(AF_INET, entry->value->text, &address) != 1 &&
+                                            inet_pton(AF_INET6, entry->value->text, &address) != 1))
+        return origin_fail(
+            &entry->value->origin, err,
+            "'%.80s' cannot be a name server; list at most %d addresses, with no port",
+            entry->value->text, MAXNS);
+    ARENA_APPEND(entry->arena, source->name_servers, source->n_name_servers,
+                 (char *)entry->value->text);
+    return 0;
+}
+
+static int read_name_servers(const struct schema_field *field, struct error *err)
+{
+    return schema_each(field, read_name_server, err);
+}
+
+static int read_startup_taint(const struct schema_field *field, struct error *err)
+{
+    bool lifts = false;
+
+    if (schema_boolean(field, &lifts, err) < 0)
+        return error_result(err);
+    source_of(field)->lifts_taint = lifts;
+    return 0;
+}
+
 static const struct schema_key keys_of_kubernetes[] = {
     { "server", read_server, .mistaken = "url api_server host" },
     { "token_file", read_file_name, SLOT_TOKEN, .mistaken = "token kubeconfig" },
@@ -115,6 +150,8 @@ static const struct schema_key keys_of_kubernetes[] = {
     { "node", read_node, .mistaken = "node_name name" },
     { "exempt_namespaces", read_exempts, .mistaken = "exempt exclude namespaces" },
     { "report_within", read_spread, .mistaken = "report every interval" },
+    { "name_servers", read_name_servers, .mistaken = "nameservers dns cluster_dns" },
+    { "startup_taint", read_startup_taint, .mistaken = "taint lift_taint" },
     { 0 },
 };
 

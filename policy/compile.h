@@ -35,6 +35,7 @@ struct compile_site {
     const struct compile_live *live; /* or NULL */
     bool spares;                     /* for audit mode: see rule.h */
     bool is_landlock;                /* which cannot audit files, and needs `host_effects` */
+    bool is_pod;      /* whose author chooses its /etc/hosts, and may not loosen the policy */
     bool labels_base; /* tell the base's grants apart, which can make the table many times larger */
     bool assumes_present; /* for a comparison: what a rule names counts even if it is not there */
 };

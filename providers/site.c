@@ -129,6 +129,20 @@ static Identity *user_of(struct arena *arena, const char *status)
     return user;
 }
 
+/* The first process of a PID namespace is its number 1. */
+static bool has_first_process(struct arena *arena, const struct cgroup_members *members)
+{
+    for (size_t i = 0; i < members->count; i++) {
+        SCOPED(scope_close) const int fd = process_open(members->pids[i]);
+        const char *numbers = process_field(process_status(arena, fd), "NSpid");
+        const char *last = memrchr(numbers, '\t', strcspn(numbers, "\n"));
+
+        if (last && strtoul(last, NULL, DECIMAL) == 1)
+            return true;
+    }
+    return false;
+}
+
 void site_describe(struct arena *arena, int first_pid, const Target *starting, Site *site)
 {
     SCOPED(arena_release) struct arena scratch = { 0 };
@@ -136,6 +150,7 @@ void site_describe(struct arena *arena, int first_pid, const Target *starting, S
     const struct cgroup_members members = cgroup_members(&scratch, site->cgroup);
 
     site->user = user_of(arena, starting ? "" : process_status(&scratch, first_fd));
+    site->shares_processes = site->is_container && !has_first_process(&scratch, &members);
     if (starting) {
         site->user->uid = starting->uid;
         judge(arena, first_fd, first_pid,

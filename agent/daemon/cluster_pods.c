@@ -30,10 +30,11 @@ static bool relabel(struct daemon *daemon, const PodNote *note)
     for (struct run *run = daemon->runs; run; run = run->next) {
         Target *facts = run->state->foreign ? run->state->foreign->facts : NULL;
 
-        if (!is_about(note, facts) ||
+        if (!is_about(note, facts) || !note->pod->has_labels ||
             cluster_hash(&facts->pod->base) == cluster_hash(&note->pod->base))
             continue;
-        facts->pod = (Pod *)record_copy(&run->arena, &note->pod->base);
+        arena_release(&run->pod_arena);
+        facts->pod = (Pod *)record_copy(&run->pod_arena, &note->pod->base);
         has_changed = true;
         if (run->phase == RUN_RUNNING && run_save(run, &err) < 0)
             daemon_say("sandbox %s cannot keep its pod's labels: %s", run->state->id, err.text);

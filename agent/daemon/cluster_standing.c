@@ -173,6 +173,8 @@ void cluster_survey(struct cluster *cluster)
     NodeStanding standing = NODE_STANDING__INIT;
 
     standing.engine = engine_of(daemon);
+    standing.is_ready =
+        daemon->proofs[PROBE_NETWORK].works && !config->cluster->is_awaited && !config->awaited[0];
     for (size_t i = 0; i < config->n_containers; i++)
         if (config->containers[i]->pod)
             add_policy(&arena, config->cluster, config->containers[i], &standing);

@@ -44,7 +44,8 @@ static void settle_process(void)
     for (int fd = STDIN_FILENO; fd <= REPORT_FD; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR); /* NOLINT(android-cloexec-open): it stands for stdio */
-    fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
+    /* What it inherits, such as a pod's credentials, is not for its children. */
+    close_range(REPORT_FD, ~0U, CLOSE_RANGE_CLOEXEC);
     umask(USUAL_UMASK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);

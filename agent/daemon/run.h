@@ -61,6 +61,7 @@ struct run {
     SandboxState *state;
     int state_fd, denials_fd, repeats_fd;
     struct init_notes *notes; /* or NULL */
+    struct arena pod_arena;   /* its pod's labels, once they have changed */
 
     /* After a reload. */
     Regime *former;                /* for the events of the policy before */

@@ -52,6 +52,7 @@ static void discard(struct run *run)
     run_close_notes(run);
     scope_close(&run->state_fd);
     arena_release(&run->launch_arena);
+    arena_release(&run->pod_arena);
     for (size_t i = 0; i < COUNT_OF(run->regime_arenas); i++)
         arena_release(&run->regime_arenas[i]);
     arena_release(&run->arena);

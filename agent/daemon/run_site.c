@@ -106,6 +106,14 @@ void run_describe_site(struct arena *arena, const struct run *run, int pid, cons
     site->argv = target->argv;
     site->n_argv = target->n_argv;
     site->user = foreign->user;
+    site->is_pod = foreign->facts && foreign->facts->pod;
+    if (site->is_pod && run->daemon->config->cluster) {
+        const ClusterSource *source =
+            (ClusterSource *)record_copy(arena, &run->daemon->config->cluster->base);
+
+        site->name_servers = source->name_servers;
+        site->n_name_servers = source->n_name_servers;
+    }
     if (site->kind != FOREIGN__KIND__DOCKER)
         site_describe(arena, pid, site->kind == FOREIGN__KIND__HOOK ? target : NULL, site);
 }

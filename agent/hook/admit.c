@@ -1,6 +1,7 @@
 /* agent/hook/admit.c: decide whether a container may start. */
 #include "agent/hook/admit.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "agent/hook/ask.h"
@@ -75,7 +76,7 @@ static const char *gap_note(const struct admission *admission, enum match_result
     return arena_printf(admission->arena, " (%s)", admission->gap);
 }
 
-/* A damaged part must not keep out Picket's own pod, which would replace it. */
+/* A damaged part must not keep out the pods on the way to the server that would replace it. */
 static int recall(const struct admission *admission, HostConfig **out, struct error *err)
 {
     const struct layout *layout = &admission->site->layout;
@@ -168,6 +169,9 @@ int admit_container(struct arena *arena, const struct site *site, const char *st
 
     const Container *container = admission.bundle.target->container;
 
+    /* Picket's own pod mends what would keep it out. */
+    if (site->exempt && strcmp(container->pod_namespace, site->exempt) == 0)
+        return 0;
     if (decide(&admission, err) < 0)
         return error_within(err, "container %s may not start",
                             container->name[0] ? container->name : container->id);

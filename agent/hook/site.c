@@ -34,6 +34,8 @@ static int take_option(struct site *site, const char *name, const char *value, s
         site->picket = value;
     else if (value && strcmp(name, "--docker") == 0)
         site->docker = value;
+    else if (value && value[0] && strcmp(name, "--exempt") == 0)
+        site->exempt = value;
     else
         return error_set(err, EINVAL, "%s is no option of `picket hook`, or lacks its value", name);
     return 0;
@@ -63,12 +65,19 @@ int site_read(struct arena *arena, char *const *words, struct site *out, struct 
     return 0;
 }
 
+static void add_option(cJSON *words, const char *name, const char *value)
+{
+    if (!value || !value[0])
+        return;
+    cJSON_AddItemToArray(words, memory_or_abort(cJSON_CreateString(name)));
+    cJSON_AddItemToArray(words, memory_or_abort(cJSON_CreateString(value)));
+}
+
 void site_add_options(const struct site *site, cJSON *words)
 {
-    if (!site->root[0])
-        return;
-    cJSON_AddItemToArray(words, memory_or_abort(cJSON_CreateString("--root")));
-    cJSON_AddItemToArray(words, memory_or_abort(cJSON_CreateString(site->root)));
+    add_option(words, "--root", site->root);
+    if (strcmp(site->operand ?: "docker", "docker") != 0)
+        add_option(words, "--exempt", site->exempt);
 }
 
 static bool is_word(const cJSON *word, const char *text)

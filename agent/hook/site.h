@@ -8,9 +8,10 @@
 enum { SITE_PATIENCE_S = 120 };
 
 struct site {
-    const char *operand; /* these three may be NULL */
+    const char *operand; /* these four may be NULL */
     const char *picket;  /* --picket: the program that a set-up names */
     const char *docker;  /* --docker: the container is this Docker's */
+    const char *exempt;  /* --exempt: the namespace of Picket's own pods */
     const char *root;    /* --root or PICKET_ROOT, made absolute; "" for the system's */
     int patience_s;      /* --timeout: for each of picketd's answers */
     struct layout layout;

@@ -1,12 +1,14 @@
 # Prints containerd's config.toml with the lines that Picket's pod adds, or with `spec` empty without
-# them. `plugin` is the CRI plugin's name. The caller has containerd check the result.
+# them. `plugin` is the CRI plugin's name, and `ours` the path of Picket's spec. The caller has
+# containerd check the result.
 BEGIN { MARK = " # added by Picket" }
 
 function name_spec() {
     print "base_runtime_spec = \"" spec "\"" MARK
 }
 
-index($0, MARK) { next }
+# A tool that rewrites the file drops comments.
+index($0, MARK) || (/^[ \t]*base_runtime_spec[ \t]*=/ && index($0, ours)) { next }
 
 /^[ \t]*\[/ {
     in_runtime = spec != "" && $0 ~ /\.containerd\.runtimes\.[^].]+\][ \t]*(#.*)?$/

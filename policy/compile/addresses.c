@@ -1,4 +1,5 @@
 /* policy/compile/addresses.c: the rules for addresses, ports and names. */
+#include <netinet/in.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -67,6 +68,14 @@ static bool is_nowhere(const struct host *host)
            memcmp(host->address, any_ipv6, sizeof(any_ipv6)) == 0;
 }
 
+static bool is_loopback(const struct host *host)
+{
+    static const uint8_t ipv4[13] = { [10] = 0xff, 0xff, IN_LOOPBACKNET };
+
+    return memcmp(host->address, ipv4, sizeof(ipv4)) == 0 ||
+           memcmp(host->address, &in6addr_loopback, sizeof(host->address)) == 0;
+}
+
 /* A port that an allowed name in the file opens. */
 struct opened {
     const struct host *host;
@@ -114,10 +123,19 @@ static void add_hosts(struct draft *draft, const struct hosts *hosts)
         const struct name_verdict verdict = names_judge(draft->arena, names, host->name);
 
         for (size_t i = 0; i < verdict.open_count && !is_nowhere(host); i++) {
+            const uint32_t label =
+                names_judge_port(draft->arena, names, host->name, verdict.opens[i].low).label;
+
+            if (draft->site->is_pod && !is_loopback(host)) {
+                draft_note(draft, label, true,
+                           "the pod's " HOSTS_PATH " has %s, and opens only loopback addresses; "
+                           "allow that address itself",
+                           host->name);
+                break;
+            }
             ARENA_APPEND(draft->arena, opened, opened_count,
                          (struct opened){ host, verdict.opens[i] });
-            add_host(draft, RULE_NET_ALLOW, host, verdict.opens[i],
-                     names_judge_port(draft->arena, names, host->name, verdict.opens[i].low).label);
+            add_host(draft, RULE_NET_ALLOW, host, verdict.opens[i], label);
         }
     }
     for (const struct name_rule *rule = names->items; rule < names->items + names->count; rule++)

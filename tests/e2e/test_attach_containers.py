@@ -104,6 +104,16 @@ def test_a_privileged_container(root, dockerd, config, phrase):
 
 @HOST_ONLY
 @pytest.mark.engine("landlock")
+def test_another_containers_processes_are_a_shortfall(root, dockerd):
+    policy = "extends: preset:container\naccept_weaker: [attach-files, raw-sockets]"
+    owner = dockerd.launch(dockerd.image("busybox"), "sleep", "1000")
+    guest = dockerd.launch(dockerd.image("busybox"), "sleep", "1000",
+                           HostConfig={"PidMode": f"container:{owner}"})
+    assert "shares a PID namespace" in root.try_attach(policy, guest).stderr
+
+
+@HOST_ONLY
+@pytest.mark.engine("landlock")
 def test_raw_sockets_are_a_shortfall(root, dockerd):
     policy = "extends: preset:container\naccept_weaker: attach-files"
     usual, dropped = (dockerd.launch(dockerd.image("busybox"), "sleep", "1000", HostConfig=config)

@@ -1,4 +1,5 @@
 """The hook on a Kubernetes node with no API server. tests/kubernetes has one."""
+import json
 import subprocess
 from pathlib import Path
 
@@ -44,6 +45,18 @@ def test_damaged_policies_do_not_keep_an_exempt_pod_out(guard):
     hook(guard, in_namespace("kube-system"), status=0)
 
 
+@pytest.mark.parametrize("config", ["host_policy: gone.yaml",
+                                    "containers: [{match: {labels: {a: b}}, policy: p.yaml}]"])
+def test_no_configuration_keeps_pickets_own_pod_out(guard, config):
+    guard.installation.write("p.yaml", "name: p")
+    guard.installation.configure(config)
+    words = json.loads(guard.picket("hook", "setup", "podman", "--exempt", "picket").stdout)
+    options = words["hook"]["args"][3:]
+    assert "gone.yaml" in (said := hook(guard, in_namespace("ml"), *options, status=1)) or (
+        "might match" in said)
+    hook(guard, in_namespace("picket"), *options, status=0)
+
+
 def test_a_token_that_others_can_change_is_not_used_and_the_node_is_not_ready(guard):
     guard.installation.write("token", "made-up").chmod(0o666)
     guard.installation.start()
@@ -60,8 +73,8 @@ def test_the_installer_can_check_a_configuration(guard):
 
 def edit(text, spec):
     return subprocess.run(
-        ["/bin/busybox", "awk", "-v", f"spec={spec}", "-v", "plugin=io.containerd.grpc.v1.cri",
-         "-f", EDITOR], input=text, capture_output=True, text=True)
+        ["/bin/busybox", "awk", "-v", f"spec={spec}", "-v", "ours=/s.json",
+         "-v", "plugin=io.containerd.grpc.v1.cri", "-f", EDITOR], input=text, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("before, after", [
@@ -74,6 +87,13 @@ def test_the_installer_names_its_spec_for_each_of_containerds_runtimes(before, a
     assert edit(before, "/s.json").stdout == after
     assert edit(after, "/s.json").stdout == after
     assert edit(after, "").stdout == before
+
+
+def test_the_installer_knows_its_spec_after_comments_were_dropped():
+    table = f"{RUNTIMES}.runc]\n"
+    rewritten = f"{table}  base_runtime_spec = '/s.json'\n"
+    assert edit(rewritten, "/s.json").stdout == table + SPEC
+    assert edit(rewritten, "").stdout == table
 
 
 def test_the_installer_does_not_displace_another_spec():

@@ -44,6 +44,7 @@ KUBELET = {
     "volumePluginDir": "/var/lib/kubelet/plugins", "localStorageCapacityIsolation": False,
     "staticPodPath": "/etc/static-pods", "clusterDNS": ["10.0.0.2"],
     "clusterDomain": "cluster.local",
+    "registerWithTaints": [{"key": "picket.policy/starting", "effect": "NoSchedule"}],
     "runtimeRequestTimeout": "10m", "crashLoopBackOff": {"maxContainerRestartPeriod": "20s"},
     "featureGates": {"KubeletCrashLoopBackOffMax": True}}
 PREPARE = f"""

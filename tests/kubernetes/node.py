@@ -20,6 +20,7 @@ CONFIG = """
       ca_file: $ca
       node: $node
       report_within: 2s
+      $more
 """
 IMAGE = "localhost/app:1"
 
@@ -40,8 +41,12 @@ class Node(Guard):
         self.environment["CONTAINERD_ADDRESS"] = str(containerd.address)
         self.base = json.loads(self.picket("hook", "setup", "containerd").stdout)
         self.give_token()
-        installation.configure(CONFIG, address=self.wire.address, ca=cluster.ca, node=self.name)
+        self.configure_with("")
         self.earlier = len(cluster.requests())
+
+    def configure_with(self, more):
+        self.installation.configure(CONFIG, address=self.wire.address, ca=self.cluster.ca,
+                                    node=self.name, more=more)
 
     def give_token(self):
         """As the kubelet gets one for the DaemonSet's pod. It is void once that pod has gone."""
@@ -90,7 +95,7 @@ class Node(Guard):
         return wait_for(lambda: (found := self.cluster.report(self.name)) and condition(found)
                         and found, lambda: self.cluster.report(self.name))
 
-    def launch(self, pod, argv, hook_options=()):
+    def launch(self, pod, argv, hook_options=(), **etc):
         """Starts a container with the annotations that containerd's CRI plugin gives it."""
         root, name = self.containerd.root, secrets.token_hex(32)
         if not (root / "rootfs").exists():
@@ -104,6 +109,10 @@ class Node(Guard):
         spec["root"]["path"] = str(root / "rootfs")
         spec["process"]["args"], spec["linux"]["cgroupsPath"] = argv, f"/{name}"
         spec["linux"]["namespaces"].remove({"type": "network"})
+        for file, text in etc.items():
+            (root / f"{name}-{file}").write_text(text)
+            spec["mounts"].append({"destination": f"/etc/{file}", "type": "bind",
+                                   "source": str(root / f"{name}-{file}"), "options": ["bind"]})
         (root / f"{name}.json").write_text(json.dumps(spec))
         process = subprocess.Popen(
             self.containerd.inside("ctr", "--address", self.containerd.address, "run", "--rm",

@@ -259,6 +259,56 @@ def test_a_pod_that_the_watch_has_not_brought_is_looked_up(guarded):
     assert "check kubernetes.node" in guarded.run(agent(guarded, nodeName="elsewhere"))
 
 
+def test_one_tenants_outsized_labels_keep_out_only_their_own_pods(cluster, node):
+    cluster.add_policy("agents", policy(), ["ml"], podSelector=AGENTS)
+    labels = {f"{'k' * 55}{number}": "v" * 63 for number in range(10000)}
+    outsized = [node.add_pod("ml", labels) for _ in range(14)]
+    node.start()
+    assert node.run(agent(node)) == node.confined
+    assert "over 16 KiB" in node.run(outsized[0])
+    assert "has ended" not in node.installation.log()
+    for pod in outsized:
+        node.delete_pod(pod)
+
+
+def test_a_pods_own_hosts_file_opens_no_address(cluster, node):
+    address, port = CLOSED.split(":")
+    cluster.add_policy("agents", policy(f"api.test:{port}"), ["ml"])
+    node.start()
+    for namespace, expected in (("web", "ok\n"), ("ml", "EPERM\n")):
+        assert node.outcome(node.launch(node.add_pod(namespace), ["/probe", "connect", CLOSED],
+                                        hosts=f"{address} api.test\n")) == expected
+    warnings = " ".join(node.await_event(op="start")["warnings"])
+    assert "/etc/hosts has api.test" in warnings and "set kubernetes.name_servers" in warnings
+
+
+def test_a_node_lifts_its_taint_once_it_has_the_policies_and_can_change_no_more(cluster, node):
+    def path_of(name):
+        return f"/api/v1/nodes/{name}"
+
+    def taints():
+        return cluster.call("GET", path_of(node.name))["spec"]["taints"]
+
+    ours = {"key": "picket.policy/starting", "effect": "NoSchedule"}
+    others = taints()
+    cluster.call("PATCH", path_of(node.name), {"spec": {"taints": [*others, ours]}})
+    cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "another"}})
+    cluster.helm("upgrade", image="localhost/picket:test", startupTaint=True)
+    node.place.callback(cluster.helm, "upgrade", image="localhost/picket:test")
+    node.place.callback(cluster.call, "DELETE", path_of("another"))
+    for name, body in [("another", {"spec": {"taints": [*others, ours]}}),
+                       (node.name, {"spec": {"taints": [ours]}}),
+                       (node.name, {"spec": {"unschedulable": True}}),
+                       (node.name, {"metadata": {"labels": {"a": "b"}}})]:
+        wait_for(lambda: "only its own picket.policy/starting" in cluster.request(
+            "PATCH", f"{path_of(name)}?dryRun=All", body, node.token)[1], body)
+    node.configure_with("startup_taint: true")
+    node.start()
+    wait_for(lambda: taints() == others, node.installation.log)
+    asked = [each["verb"] for each in node.requests() if "dryRun" not in each["uri"]]
+    assert asked.index("list") < asked.index("patch")
+
+
 def test_a_static_pod_has_its_mirrors_labels(guarded):
     mirror = agent(guarded, annotations={"kubernetes.io/config.mirror": "0123abcd"})
     mirror["metadata"]["uid"] = "0123abcd"

@@ -37,7 +37,7 @@ class Bed:
     def roll(self, verb="upgrade", **values):
         """Returns the status of the new pod's container."""
         before = {pod["metadata"]["uid"] for pod in self.picket_pods()}
-        self.cluster.helm(verb, image=IMAGE, **values)
+        self.cluster.helm(verb, image=IMAGE, startupTaint=True, **values)
 
         def status():
             return next((each for pod in self.picket_pods() if pod["metadata"]["uid"] not in before
@@ -85,6 +85,9 @@ def bed():
     with ControlPlane(whole=True) as cluster, Guest(cluster) as guest:
         cluster.start()
         cluster.add_namespace("ml")
+        cluster.call("POST", "/api/v1/namespaces/kube-system/services", {
+            "metadata": {"name": "kube-dns"},
+            "spec": {"clusterIP": "10.0.0.2", "ports": [{"port": 53, "protocol": "UDP"}]}})
         guest.start()
         guest.shell(f"systemd-run /bin/busybox httpd -f -p {CLOSED} -h /var/tmp/opt")
         bed = Bed(cluster, guest)
@@ -117,9 +120,12 @@ def test_a_static_pod_is_confined_with_its_lookups_and_what_is_executed_in_it(be
              "timeoutSeconds": 120}
     pod = {"apiVersion": "v1", "kind": "Pod",
            "metadata": {"name": "fixed", "namespace": "ml", "labels": {"role": "agent"}},
-           "spec": {"terminationGracePeriodSeconds": 0, "containers": [
-               {"name": "app", "image": "localhost/app:test", "command": ["sh", "-c", script],
-                "startupProbe": {**check, "failureThreshold": 100}}]}}
+           "spec": {"terminationGracePeriodSeconds": 0, "dnsPolicy": "None",
+                    # No server is there, so an answer shows that the cluster's was asked.
+                    "dnsConfig": {"nameservers": ["127.0.0.9"], "searches": ["ml.svc.cluster.local"]},
+                    "containers": [{"name": "app", "image": "localhost/app:test",
+                                    "command": ["sh", "-c", script],
+                                    "startupProbe": {**check, "failureThreshold": 100}}]}}
     bed.guest.shell(f"echo '{json.dumps(pod)}' >/etc/static-pods/fixed.json")
     bed.wait(lambda: any(
         each["started"] for pod in bed.cluster.call("GET", pods_in("ml"))["items"]
@@ -130,6 +136,8 @@ def test_a_static_pod_is_confined_with_its_lookups_and_what_is_executed_in_it(be
     denials = bed.events().denials().where(pod="fixed-guest")
     assert {each["kind"] for each in denials} == {"dns", "net", "file"}, denials.brief()
     assert not [each for each in denials if each["target"].startswith("db")], denials.brief()
+    assert "serviceaccount" not in bed.guest.shell("ls -l /proc/$(pgrep -n picketd-resolve)/fd")
+    assert "serviceaccount" in bed.guest.shell("ls -l /proc/$(cat /run/picket/picketd.pid)/fd")
     bed.guest.shell("rm /etc/static-pods/fixed.json")
 
 

@@ -179,8 +179,21 @@ static struct compile_site site_of(struct arena *arena, const CompileJob *job,
         .live = footing_live(arena, job),
         .spares = is_auditing(job->spec, policy),
         .is_landlock = engine == ENGINE_KIND__LANDLOCK,
+        .is_pod = site && site->is_pod,
         .mounts = site ? &scene->mounts : NULL,
     };
+}
+
+/* Whoever chooses the name server chooses what an allowed name opens. */
+static char *read_resolv_conf(struct arena *arena, const Site *site, int root_fd)
+{
+    char *text = resolve_read(arena, root_fd, _PATH_RESCONF, MAX_RESOLV_CONF) ?: "";
+
+    for (char *at = text; site->n_name_servers > 0 && (at = strstr(at, "nameserver"));)
+        *at = '#';
+    for (size_t i = site->n_name_servers; i-- > 0;)
+        text = arena_printf(arena, "nameserver %s\n%s", site->name_servers[i], text);
+    return text;
 }
 
 static int compile_policy(struct arena *arena, const CompileJob *job, const struct scene *scene,
@@ -221,7 +234,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     out->workspace = (char *)site.workspace;
     out->home = (char *)environment_get(&site.environment, "HOME");
     if (job->site)
-        out->resolv_conf = resolve_read(arena, site.root_fd, _PATH_RESCONF, MAX_RESOLV_CONF);
+        out->resolv_conf = read_resolv_conf(arena, job->site, site.root_fd);
     if (site.kind == COMPILE_SITE_BUILT && !job->footing) {
         out->plan = plan_build(arena, &request, &facts.scan_fell_short);
         out->plan->argv = spec->argv;

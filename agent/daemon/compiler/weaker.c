@@ -51,6 +51,14 @@ static void warn(struct arena *arena, struct compile_gaps *gaps, const char *sub
                  (struct policy_note){ { .file = subject }, text, true });
 }
 
+static bool allows_a_name(const struct name_rules *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (names->items[i].name[0] && !names->items[i].denies)
+            return true;
+    return false;
+}
+
 static void add_attach_gaps(struct arena *arena, const Site *site,
                             const struct plan_request *request, const struct weaker_facts *facts,
                             struct compile_gaps *gaps)
@@ -59,6 +67,9 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
     const char *privilege = site->privilege[0] ? site->privilege : facts->privilege;
     bool has_variables = policy->env_pass.count > 0 || policy->env_set.count > 0;
 
+    /* Only lsm keeps it from taking over an unconfined process of the same user. */
+    if (!privilege && request->landlock && site->shares_processes)
+        privilege = "it shares a PID namespace with processes outside";
     if (request->landlock)
         add(arena, gaps, SHORTFALL_ATTACH_FILES, NULL);
     if (request->landlock && site->has_raw_sockets)
@@ -89,6 +100,10 @@ static void add_attach_gaps(struct arena *arena, const Site *site,
         warn(arena, gaps, "preset:container",
              "unless the target has a root of its own, it grants reading all of this host's files, "
              "and writing to its /home, /root, /run and /var");
+    if (site->is_pod && site->n_name_servers == 0 && allows_a_name(&request->compiled->names))
+        warn(arena, gaps, "the pod",
+             "its author chooses its name servers, and so what an allowed name opens; set "
+             "kubernetes.name_servers");
     if (site->is_empty)
         warn(arena, gaps, "the target",
              "it is empty, so what comes into it is not checked for privilege: root, or a process "

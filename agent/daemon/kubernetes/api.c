@@ -104,11 +104,12 @@ struct api_call *api_begin(struct api *api, const struct api_request *request)
     call->reply = memory_or_abort(strdup(""));
     add_header(call, arena_printf(&arena, "Authorization: Bearer %s", api->access->token));
     add_header(call, "Accept: application/json");
-    if (request->applied) {
-        add_header(call, "Content-Type: application/apply-patch+yaml");
+    if (request->applied || request->json_patch) {
+        add_header(call, request->applied ? "Content-Type: application/apply-patch+yaml"
+                                          : "Content-Type: application/json-patch+json");
         add_header(call, "Expect:");
         curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PATCH");
-        curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, request->applied);
+        curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, request->applied ?: request->json_patch);
     }
     if (!request->is_stream)
         curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");

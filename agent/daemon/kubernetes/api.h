@@ -26,7 +26,8 @@ struct api {
 
 struct api_request {
     const char *path;
-    const char *applied; /* an object for a server-side apply; NULL for a GET */
+    const char *applied;    /* an object for a server-side apply */
+    const char *json_patch; /* with neither of these, it is a GET */
     long patience_s;
     bool is_stream;
     bool is_apart; /* on a connection of its own, since one that has idled may be dead */

@@ -8,6 +8,7 @@
 #include "agent/daemon/kubernetes/pods.h"
 #include "agent/daemon/kubernetes/policies.h"
 #include "agent/daemon/kubernetes/report.h"
+#include "agent/daemon/kubernetes/taint.h"
 #include "base/error.h"
 #include "base/scope.h"
 #include "sandbox/identity.h"
@@ -21,6 +22,7 @@ struct agent {
     struct policies policies;
     struct pods pods;
     struct report report;
+    struct taint taint;
 };
 
 /* Stdio is not closed, or a socket could become the stderr that a library complains to. */
@@ -63,6 +65,7 @@ static int obey(struct agent *agent, struct error *err)
         pods_look_up(&agent->pods, order->lookup);
     else if (order->body_case == CLUSTER_ORDER__BODY_STANDING)
         report_set(&agent->report, order->standing);
+    agent->taint.is_ready = agent->report.standing && agent->report.standing->is_ready;
     return 0;
 }
 
@@ -84,6 +87,7 @@ static int serve(struct agent *agent, struct error *err)
         mirror_step(&pods);
         pods_step(&agent->pods);
         report_step(&agent->report);
+        taint_step(&agent->taint);
     } while (!api_wait(&agent->api, agent->channel.fd) || obey(agent, err) == 0);
     return error_result(err);
 }
@@ -93,7 +97,8 @@ int main(void)
     struct agent agent = { .channel = { .fd = CHILD_FD },
                            .uplink = { .fd = CHILD_FD },
                            .pods = { .api = &agent.api, .uplink = &agent.uplink },
-                           .report = { .api = &agent.api, .uplink = &agent.uplink } };
+                           .report = { .api = &agent.api, .uplink = &agent.uplink },
+                           .taint = { .api = &agent.api, .uplink = &agent.uplink } };
     struct error err = { .text = "picketd's first order names no server" };
 
     if (settle(&err) == 0 && obey(&agent, &err) == 0 && agent.api.access)

@@ -12,6 +12,9 @@
 
 enum { PAGE_SIZE = 500, LOOKUP_PATIENCE_S = 15 };
 
+/* So that no tenant's pods can make a message too long for picketd. */
+enum { MAX_LABELS_KIB = 16, MAX_PODS_AT_ONCE = 200 };
+
 struct pods_lookup {
     struct pods_lookup *next;
     struct arena arena;
@@ -37,20 +40,10 @@ static void add_running(struct arena *arena, PodNote *note, const cJSON *statuse
     }
 }
 
-PodNote *pods_note_of(struct arena *arena, const cJSON *object)
+static void add_labels(struct arena *arena, PodNote *note, const cJSON *labels)
 {
-    static const char *const kinds[] = { "initContainerStatuses", "containerStatuses",
-                                         "ephemeralContainerStatuses" };
-    const cJSON *metadata = json_member(object, "metadata");
-    const cJSON *labels = json_member(metadata, "labels");
-    const char *mirrored = json_text(json_member(metadata, "annotations"), MIRROR_NOTE);
-    PodNote *note = RECORD_NEW(arena, PodNote, pod_note);
-    Pod *pod = note->pod = RECORD_NEW(arena, Pod, pod);
+    Pod *pod = note->pod;
 
-    note->name = arena_strdup(arena, json_text(metadata, "name"));
-    note->pod_namespace = arena_strdup(arena, json_text(metadata, "namespace"));
-    pod->uid = arena_strdup(arena, mirrored[0] ? mirrored : json_text(metadata, "uid"));
-    pod->has_labels = true;
     for (const cJSON *item = cJSON_IsObject(labels) ? labels->child : NULL; item;
          item = item->next) {
         Label *label = RECORD_NEW(arena, Label, label);
@@ -59,6 +52,26 @@ PodNote *pods_note_of(struct arena *arena, const cJSON *object)
         label->value = arena_strdup(arena, cJSON_GetStringValue(item) ?: "");
         ARENA_APPEND(arena, pod->labels, pod->n_labels, label);
     }
+    pod->has_labels = pod__get_packed_size(pod) <= MAX_LABELS_KIB << 10;
+    if (pod->has_labels)
+        return;
+    pod->n_labels = 0;
+    note->problem = arena_printf(arena, "they take over %d KiB; give it fewer", MAX_LABELS_KIB);
+}
+
+PodNote *pods_note_of(struct arena *arena, const cJSON *object)
+{
+    static const char *const kinds[] = { "initContainerStatuses", "containerStatuses",
+                                         "ephemeralContainerStatuses" };
+    const cJSON *metadata = json_member(object, "metadata");
+    const char *mirrored = json_text(json_member(metadata, "annotations"), MIRROR_NOTE);
+    PodNote *note = RECORD_NEW(arena, PodNote, pod_note);
+    Pod *pod = note->pod = RECORD_NEW(arena, Pod, pod);
+
+    note->name = arena_strdup(arena, json_text(metadata, "name"));
+    note->pod_namespace = arena_strdup(arena, json_text(metadata, "namespace"));
+    pod->uid = arena_strdup(arena, mirrored[0] ? mirrored : json_text(metadata, "uid"));
+    add_labels(arena, note, json_member(metadata, "labels"));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         add_running(arena, note, json_member(json_member(object, "status"), kinds[i]));
     return note;
@@ -76,11 +89,14 @@ static void change(void *context, const cJSON *object, bool is_gone)
 static void replace(void *context, const cJSON *objects)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
+    const cJSON *object = objects->child;
     PodList list = POD_LIST__INIT;
 
-    for (const cJSON *object = objects->child; object; object = object->next)
+    for (; object && list.n_pods < MAX_PODS_AT_ONCE; object = object->next)
         ARENA_APPEND(&arena, list.pods, list.n_pods, pods_note_of(&arena, object));
     uplink_send(((struct pods *)context)->uplink, UPLINK_NEWS(PODS, pods, &list));
+    for (; object; object = object->next)
+        change(context, object, false);
 }
 
 /* Version 0 is served from the server's index by node. Any other may make it read every pod in the

@@ -167,7 +167,7 @@ static void conclude(struct report *report)
 void report_step(struct report *report)
 {
     const uint64_t now_ms = clock_monotonic_ms();
-    const bool is_blind = report->uplink->failing & ~(1U << UPLINK_REPORT);
+    const bool is_blind = report->uplink->failing & (1U << UPLINK_POLICIES | 1U << UPLINK_PODS);
 
     if (report->call && api_is_done(report->call))
         conclude(report);

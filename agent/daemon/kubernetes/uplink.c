@@ -8,7 +8,8 @@
 
 static const char *const errands[] = { [UPLINK_POLICIES] = "cannot follow PicketPolicy objects",
                                        [UPLINK_PODS] = "cannot follow this node's pods",
-                                       [UPLINK_REPORT] = "cannot write this node's PicketNode" };
+                                       [UPLINK_REPORT] = "cannot write this node's PicketNode",
+                                       [UPLINK_TAINT] = "cannot lift this node's start-up taint" };
 
 void uplink_send(const struct uplink *uplink, const ClusterNews *news)
 {

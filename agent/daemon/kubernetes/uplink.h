@@ -3,7 +3,7 @@
 #pragma once
 #include "protocol/cluster.pb-c.h"
 
-enum uplink_errand { UPLINK_POLICIES, UPLINK_PODS, UPLINK_REPORT };
+enum uplink_errand { UPLINK_POLICIES, UPLINK_PODS, UPLINK_REPORT, UPLINK_TAINT };
 
 struct uplink {
     int fd;

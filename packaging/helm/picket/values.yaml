@@ -16,6 +16,14 @@ crio:
 # network and the control plane run in.
 exemptNamespaces: [kube-system]
 
+# Pods start unconfined on a new node until Picket's pod has run there. To close that gap, register
+# nodes with the taint picket.policy/starting:NoSchedule and set this. Each node then lifts its own.
+startupTaint: false
+
+# Where a confined pod's lookups go, whatever its dnsConfig says. The default is the address of the
+# service kube-system/kube-dns, which `helm template` cannot see.
+nameServers: []
+
 # https://HOST:PORT, where a node cannot reach the cluster's `kubernetes` service.
 apiServer: ""
 

@@ -20,6 +20,8 @@ static struct row {
     { "no exemptions", "{" WHOLE ", exempt_namespaces: []}", "[]" },
     { "a glob", "{" WHOLE ", exempt_namespaces: ['kube-*']}", "with no glob" },
     { "a slow report", "{" WHOLE ", report_within: 6m}", "at most 5m" },
+    { "name servers", "{" WHOLE ", name_servers: [10.96.0.10, 'fd00::a']}", "https://h" },
+    { "a named name server", "{" WHOLE ", name_servers: [kube-dns]}", "cannot be a name server" },
     { "no TLS", "{server: 'http://h', " REST "}", "must be https://" },
     { "a password", "{server: 'https://u:p@h', " REST "}", "with no user" },
     { "a path for a node", "{node: a/b}", "no node's name" },

@@ -1,6 +1,7 @@
 {{- if hasKey .Values.config "kubernetes" }}
 {{- fail "the chart writes config.kubernetes itself; set apiServer and exemptNamespaces" }}
 {{- end }}
+{{- $dns := dig "spec" "clusterIP" "" (lookup "v1" "Service" "kube-system" "kube-dns") }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -38,6 +39,10 @@ spec:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: API_SERVER, value: {{ .Values.apiServer | quote }}}
             - {name: REPORT_WITHIN, value: {{ .Values.reportWithin | quote }}}
+            - {name: NAMESPACE, value: {{ .Release.Namespace | quote }}}
+            - {name: STARTUP_TAINT, value: {{ .Values.startupTaint | quote }}}
+            - name: NAME_SERVERS
+              value: {{ .Values.nameServers | default (compact (list $dns)) | toJson | quote }}
             - name: EXEMPT_NAMESPACES
               value: {{ append .Values.exemptNamespaces .Release.Namespace | uniq | toJson | quote }}
             - name: MORE_CONFIG
