@@ -74,7 +74,8 @@ def test_the_installer_can_check_a_configuration(guard):
 def edit(text, spec):
     return subprocess.run(
         ["/bin/busybox", "awk", "-v", f"spec={spec}", "-v", "ours=/s.json",
-         "-v", "plugin=io.containerd.grpc.v1.cri", "-f", EDITOR], input=text, capture_output=True, text=True)
+         "-v", "plugin=io.containerd.grpc.v1.cri", "-f", EDITOR],
+        input=text, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("before, after", [

@@ -122,7 +122,8 @@ def test_a_static_pod_is_confined_with_its_lookups_and_what_is_executed_in_it(be
            "metadata": {"name": "fixed", "namespace": "ml", "labels": {"role": "agent"}},
            "spec": {"terminationGracePeriodSeconds": 0, "dnsPolicy": "None",
                     # No server is there, so an answer shows that the cluster's was asked.
-                    "dnsConfig": {"nameservers": ["127.0.0.9"], "searches": ["ml.svc.cluster.local"]},
+                    "dnsConfig": {"nameservers": ["127.0.0.9"],
+                                  "searches": ["ml.svc.cluster.local"]},
                     "containers": [{"name": "app", "image": "localhost/app:test",
                                     "command": ["sh", "-c", script],
                                     "startupProbe": {**check, "failureThreshold": 100}}]}}
@@ -136,8 +137,9 @@ def test_a_static_pod_is_confined_with_its_lookups_and_what_is_executed_in_it(be
     denials = bed.events().denials().where(pod="fixed-guest")
     assert {each["kind"] for each in denials} == {"dns", "net", "file"}, denials.brief()
     assert not [each for each in denials if each["target"].startswith("db")], denials.brief()
-    assert "serviceaccount" not in bed.guest.shell("ls -l /proc/$(pgrep -n picketd-resolve)/fd")
-    assert "serviceaccount" in bed.guest.shell("ls -l /proc/$(cat /run/picket/picketd.pid)/fd")
+    daemons, resolvers = (bed.guest.shell(f"ls /proc/$({pid})/fd/9/ 2>&1 || true")
+                          for pid in ("cat /run/picket/picketd.pid", "pgrep -n picketd-resolve"))
+    assert "token" in daemons and "token" not in resolvers
     bed.guest.shell("rm /etc/static-pods/fixed.json")
 
 
