@@ -52,7 +52,13 @@ static int check_empty_list(const struct policy *policy, const struct schema_fie
 int host_check_policy(const struct load *load, struct error *err)
 {
     const struct policy *policy = &load->policy;
+    const struct policy_origin blank = { .file = load->blank_file, .line = 1, .column = 1 };
 
+    /* A copy that failed leaves such a file, which would lift every rule. */
+    if (blank.file)
+        return origin_fail(
+            &blank, err,
+            "the file is empty; restore it, or write {} for a host policy with no rules");
     for (size_t i = 0; i < load->settings.count; i++)
         if (check_setting(&load->settings.items[i], err) < 0)
             return error_result(err);

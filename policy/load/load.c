@@ -76,6 +76,8 @@ static int read_file(struct load_file *file, struct error *err)
     if (document_parse(arena, &origin, file->source.text, file->source.size, &root, err) < 0 ||
         schema_read(arena, root, keys_of_policy, file, err) < 0)
         return error_result(err);
+    if (root->kind == DOCUMENT_NULL)
+        file->load->blank_file = origin.file;
     file->is_done = true;
     return 0;
 }

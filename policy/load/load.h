@@ -24,6 +24,7 @@ struct load {
     struct schema_field *empty_lists;
     size_t empty_list_count;
     bool has_filesystem, has_audit_allowed;
+    const char *blank_file; /* the name of one that says nothing, or NULL */
 
     struct load_file *files[LOAD_MAX_FILES];
     setting_files extended[LOAD_MAX_FILES]; /* see setting_settle() */

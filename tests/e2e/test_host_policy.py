@@ -440,6 +440,7 @@ def test_a_running_container_follows_its_entry(place, engine, dockerd):
     ("network: {listen: []}", "grants no network"),
     ("filesystem: {read_write: []}", "grants no file"),
     ("environment: {pass: []}", "grants no variable"),
+    ("", "the file is empty"),
     ("base: true", "extends: preset:base"),
     ('environment: {set: {PATH: "/opt:${env:PATH}"}}', "cannot use ${env:PATH}"),
 ])
