@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void error_describe(struct error *err, int code, const char *fmt, ...)
 {
@@ -13,6 +14,17 @@ void error_describe(struct error *err, int code, const char *fmt, ...)
     vsnprintf(err->text, sizeof(err->text), fmt, args);
     va_end(args);
     err->code = code > 0 ? code : EIO;
+}
+
+bool error_is_shortage(int code)
+{
+    return code == ENOMEM || code == ENOBUFS || code == EMFILE || code == ENFILE;
+}
+
+void error_abort(const char *text)
+{
+    fprintf(stderr, "picket: %s: %m\n", text);
+    abort();
 }
 
 void error_prefix(struct error *err, const char *fmt, ...)

@@ -1,5 +1,6 @@
 /* base/error.h: carry one failure up to whoever prints it. */
 #pragma once
+#include <stdbool.h>
 
 struct error {
     int code; /* positive errno */
@@ -12,6 +13,12 @@ void error_describe(struct error *err, int code, const char *fmt, ...)
 
 /* Puts "context: " before the text. */
 void error_prefix(struct error *err, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+/* Whether an errno says that we ran out of something, and so nothing of what was asked about. */
+bool error_is_shortage(int code);
+
+/* For a process that cannot safely go on. Prints the text and errno's meaning. */
+void error_abort(const char *text) __attribute__((noreturn));
 
 static inline int error_result(const struct error *err)
 {

@@ -3,13 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <poll.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/scope.h"
 
-enum { FIRST_READ = 4096 };
+enum { FIRST_READ = 4096, WALK_FDS = 4 };
 
 int file_read_fd(struct arena *arena, int fd, size_t limit, char **out, size_t *out_size)
 {
@@ -75,4 +76,19 @@ int file_replace(int dir_fd, const char *path, const void *bytes, size_t size)
     if (result < 0)
         unlinkat(dir_fd, draft, 0);
     return result;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
+{
+    (void)st;
+    (void)type;
+    (void)where;
+    remove(path);
+    return 0;
+}
+
+bool file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS);
+    return rmdir(path) == 0 || errno == ENOENT;
 }

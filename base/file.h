@@ -1,5 +1,6 @@
 /* base/file.h: read and write small files whole. Each function returns 0 or -errno. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 
 struct arena;
@@ -18,3 +19,6 @@ int file_put(int dir_fd, const char *path, const char *text);
 
 /* Creates or replaces `path`, with mode 0600, so that a reader sees all of it or none. */
 int file_replace(int dir_fd, const char *path, const void *bytes, size_t size);
+
+/* Removes a directory with all that is in it, following no link. Returns whether it is gone. */
+bool file_remove_tree(const char *path);

@@ -48,10 +48,13 @@ int confinement_publish(const struct engine *engine, const struct sandbox_entry 
                ?: confinement_put_shortcut(engine, entry->cgroup, entry);
 }
 
-static int withdraw(const struct engine *engine, uint64_t cgroup)
+static int withdraw(struct engine *engine, uint64_t cgroup)
 {
-    return confinement_put_shortcut(engine, cgroup, NULL)
-               ?: bpf_map_delete_elem(engine->fds[PIN_SANDBOXES], &cgroup);
+    const int result = confinement_put_shortcut(engine, cgroup, NULL)
+                           ?: bpf_map_delete_elem(engine->fds[PIN_SANDBOXES], &cgroup);
+
+    engine->has_strays |= error_is_shortage(-result);
+    return result;
 }
 
 static void forget(struct engine *engine, struct confinement *confinement)
@@ -134,14 +137,21 @@ struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup)
     return each;
 }
 
-void engine_finish_adopting(struct engine *engine)
+void confinement_sweep(struct engine *engine)
 {
     uint64_t kept = 0, next;
 
-    cover_sweep(engine, NULL);
+    engine->has_strays = false;
     while (bpf_map_get_next_key(engine->fds[PIN_SANDBOXES], kept ? &kept : NULL, &next) == 0)
         if (confinement_of(engine, next) || withdraw(engine, next) < 0)
             kept = next;
+    engine->has_strays |= error_is_shortage(errno);
+}
+
+void engine_finish_adopting(struct engine *engine)
+{
+    cover_sweep(engine, NULL);
+    confinement_sweep(engine);
     openings_sweep(engine, NULL);
     for (struct confinement *each = engine->confinements; each; each = each->next)
         denials_disown(engine, each);

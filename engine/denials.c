@@ -202,6 +202,8 @@ static void sweep(struct engine *engine, struct confinement *confinement)
 
 void engine_sweep(struct engine *engine)
 {
+    if (engine->has_strays)
+        confinement_sweep(engine);
     for (struct confinement *each = engine->confinements; each; each = each->next)
         sweep(engine, each);
 }

@@ -51,6 +51,7 @@ struct engine {
     struct ledger *ledger;
     struct confinement *confinements;
     bool has_lsm, has_inference, has_execs;
+    bool has_strays;            /* entries that could not be withdrawn */
     uint64_t inference_used_ms; /* 0 once it is known to be detached */
 };
 
@@ -98,5 +99,8 @@ int confinement_put_shortcut(const struct engine *engine, uint64_t cgroup,
 
 /* Gives the kernel the entry, new or changed. Returns 0 or -errno. */
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry);
+
+/* Withdraws the entries that have no confinement. */
+void confinement_sweep(struct engine *engine);
 
 struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup);

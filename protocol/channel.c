@@ -12,7 +12,7 @@
 #include "base/scope.h"
 #include "sandbox/record.h"
 
-enum { HEADER_SIZE = sizeof(uint32_t), SEND_PATIENCE_MS = 30000 };
+enum { HEADER_SIZE = sizeof(uint32_t), SEND_PATIENCE_MS = 30000, SMALL_FRAME = 512 };
 
 union control {
     struct cmsghdr header;
@@ -68,6 +68,9 @@ static int read_some(struct channel *channel, void *into, size_t size, struct er
         if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
             keep_fds(channel, part);
     channel->received += (size_t)got;
+    if (header.msg_flags & MSG_CTRUNC)
+        return error_set(err, EMFILE, "cannot take the descriptors that came with a message: %s",
+                         strerror(EMFILE));
     return 0;
 }
 
@@ -178,4 +181,19 @@ int channel_send(int fd, Message *message, const int *fds, size_t fd_count, stru
 {
     message->version = CHANNEL_VERSION;
     return channel_send_any(fd, &message->base, fds, fd_count, err);
+}
+
+void channel_send_small(int fd, Message *message)
+{
+    uint8_t frame[SMALL_FRAME];
+
+    message->version = CHANNEL_VERSION;
+
+    const size_t size = message__get_packed_size(message);
+
+    if (HEADER_SIZE + size > sizeof(frame))
+        return;
+    memcpy(frame, &(uint32_t){ htole32((uint32_t)size) }, HEADER_SIZE);
+    message__pack(message, frame + HEADER_SIZE);
+    send(fd, frame, HEADER_SIZE + size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

@@ -40,7 +40,11 @@ int channel_receive(struct channel *channel, struct arena *arena, Message **out,
 /* Sets the version and sends the message whole. Never raises SIGPIPE. */
 int channel_send(int fd, Message *message, const int *fds, size_t fd_count, struct error *err);
 
-/* The same two for any other kind of message, which is trusted to be of our own version. */
+/* For last words of a line or two: it neither allocates nor waits, and may go unheard. */
+void channel_send_small(int fd, Message *message);
+
+/* channel_receive() and channel_send() for any other kind of message, which is trusted to be of our
+ * own version. */
 int channel_receive_as(struct channel *channel, struct arena *arena,
                        const ProtobufCMessageDescriptor *type, ProtobufCMessage **out,
                        struct error *err);

@@ -21,9 +21,9 @@ int box_adopt(int init_pid, struct provider_box *box, struct error *err)
     SCOPED(scope_close) const int process_fd = process_open(init_pid);
 
     box->init_pid = init_pid;
-    box->root_fd = openat(process_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    box->namespace_fd = openat(process_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
-    if (box->root_fd < 0 || box->namespace_fd < 0)
+    if (process_fd < 0 ||
+        (box->root_fd = openat(process_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
+        (box->namespace_fd = openat(process_fd, "ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
         return error_set(err, errno, "cannot open the sandbox's root: %m");
     return 0;
 }

@@ -65,8 +65,11 @@ int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, st
     const int result = open_unified(home, name, false, out, err);
 
     for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
-        if (cgroup_home_is_v1(home, i))
-            out->v1_fds[i] = open_child(home->controllers[i], name, false);
+        if (cgroup_home_is_v1(home, i) &&
+            (out->v1_fds[i] = open_child(home->controllers[i], name, false)) < 0 &&
+            error_is_shortage(errno))
+            return error_set(err, errno, "cannot open the cgroup %s/%s: %m", home->controllers[i],
+                             name);
     return result;
 }
 
@@ -82,12 +85,19 @@ int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidf
 
     if (pid < 0)
         return error_set(err, errno, "cannot start a process in its cgroup and namespaces: %m");
-    /* A thread that moves itself is spared the RCU grace period that cgroup.procs waits for. */
-    for (enum cgroup_controller i = 0; pid == 0 && i < CGROUP_CONTROLLERS; i++)
-        if (cgroup->v1_fds[i] >= 0 && file_put(cgroup->v1_fds[i], "tasks", "0") < 0)
-            _exit(EXIT_FAILURE);
     *out_pidfd = pidfd;
     return (int)pid;
+}
+
+/* A thread that moves itself is spared the RCU grace period that cgroup.procs waits for. */
+int cgroup_join_v1(const struct cgroup *cgroup)
+{
+    int result = 0;
+
+    for (enum cgroup_controller i = 0; result == 0 && i < CGROUP_CONTROLLERS; i++)
+        if (cgroup->v1_fds[i] >= 0)
+            result = file_put(cgroup->v1_fds[i], "tasks", "0");
+    return result;
 }
 
 uint64_t cgroup_counter(int dir_fd, const char *file, const char *key)
@@ -103,9 +113,14 @@ uint64_t cgroup_counter(int dir_fd, const char *file, const char *key)
     return 0;
 }
 
+static bool means_gone(int code)
+{
+    return code == ENOENT || code == ENODEV || code == EBADF;
+}
+
 bool cgroup_exists(const struct cgroup *cgroup)
 {
-    return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) == 0;
+    return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) == 0 || !means_gone(errno);
 }
 
 uint64_t cgroup_usage_us(const struct cgroup *cgroup)
@@ -120,7 +135,11 @@ void cgroup_kill(const struct cgroup *cgroup)
 
 bool cgroup_is_populated(const struct cgroup *cgroup)
 {
-    return cgroup_counter(cgroup->fd, "cgroup.events", "populated") != 0;
+    SCOPED(arena_release) struct arena arena = { 0 };
+    char *events = NULL;
+    const int result = file_read(&arena, cgroup->fd, "cgroup.events", MAX_FILE, &events, NULL);
+
+    return result < 0 ? !means_gone(-result) : !strstr(events, "populated 0");
 }
 
 static int remove_directory(const char *path, const struct stat *st, int type, struct FTW *where)
@@ -132,22 +151,31 @@ static int remove_directory(const char *path, const struct stat *st, int type, s
     return 0;
 }
 
-static void remove_child(int fd, const char *parent, const char *name)
+static bool remove_child(const char *parent, const char *name)
 {
     SCOPED(arena_release) struct arena arena = { 0 };
     const char *path = path_join(&arena, parent, name);
 
-    if (fd >= 0 && rmdir(path) < 0)
-        nftw(path, remove_directory, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return true;
+    nftw(path, remove_directory, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    return rmdir(path) == 0 || errno == ENOENT;
+}
+
+bool cgroup_erase(const CgroupHome *home, const char *name)
+{
+    bool is_gone = true;
+
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
+        if (cgroup_home_is_v1(home, i))
+            is_gone &= remove_child(home->controllers[i], name);
+    return remove_child(home->unified, name) && is_gone;
 }
 
 void cgroup_remove(struct cgroup *cgroup)
 {
-    if (!cgroup->home)
-        return;
-    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLERS; i++)
-        remove_child(cgroup->v1_fds[i], cgroup->home->controllers[i], cgroup->name);
-    remove_child(cgroup->fd, cgroup->home->unified, cgroup->name);
+    if (cgroup->home)
+        cgroup_erase(cgroup->home, cgroup->name);
     cgroup_close(cgroup);
 }
 

@@ -21,16 +21,20 @@ int cgroup_create(const CgroupHome *home, const char *name, const Resources *res
 /* Opens what an earlier supervisor made, or someone else. */
 int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, struct error *err);
 
-/* Like fork(), but the child starts in the cgroups, and in the new namespaces of `clone_flags`. It
- * has skipped the C library's fork handlers, so it should do little but exec or _exit. The parent
- * gets a pidfd. Returns the pid, 0 or -errno. */
+/* Like fork(), but the child starts in the v2 cgroup, and in the new namespaces of `clone_flags`.
+ * It has skipped the C library's fork handlers, so it should do little but exec or _exit. The
+ * parent gets a pidfd. Returns the pid, 0 or -errno. */
 int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
                 struct error *err);
+
+/* For that child. Returns 0 or -errno. */
+int cgroup_join_v1(const struct cgroup *cgroup);
 
 /* The number after `key` in a file of "key number" lines; 0 if there is none. */
 uint64_t cgroup_counter(int dir_fd, const char *file, const char *key);
 
-/* These four accept CGROUP_NONE. */
+/* These four accept CGROUP_NONE. A cgroup that cannot be looked at counts as there and populated,
+ * since a policy is lifted from one that is not. */
 bool cgroup_exists(const struct cgroup *cgroup);
 uint64_t cgroup_usage_us(const struct cgroup *cgroup);
 void cgroup_kill(const struct cgroup *cgroup);
@@ -39,3 +43,7 @@ bool cgroup_is_populated(const struct cgroup *cgroup);
 /* Removes the cgroups, with any made beneath them, and closes. They must be empty. */
 void cgroup_remove(struct cgroup *cgroup);
 void cgroup_close(struct cgroup *cgroup);
+
+/* The same by name, which also finds those that could not be opened. Returns whether all are gone.
+ */
+bool cgroup_erase(const CgroupHome *home, const char *name);

@@ -2,8 +2,10 @@
 #include "sandbox/cgroup_limit.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/arena.h"
 #include "base/error.h"
@@ -12,7 +14,7 @@
 #include "sandbox/record.h"
 
 enum { CPU_PERIOD_US = 100000, CPU_MIN_QUOTA_US = 1000, MILLI = 1000 };
-enum { MAX_FILE = 4096, MAX_FILES = 3, DECIMAL = 10 };
+enum { MAX_FILE = 4096, MAX_FILES = 3, DECIMAL = 10, USUAL_PIDS_SHARE = 4 };
 
 /* What each setter below writes, on v2 and on v1. The first holds the limit. */
 static const char *const files[CGROUP_CONTROLLERS][2][MAX_FILES] = {
@@ -32,6 +34,25 @@ uint64_t cgroup_limit_of(const Resources *resources, enum cgroup_controller cont
                                                   resources->pids };
 
     return limits[controller];
+}
+
+int cgroup_usual_pids(const CgroupHome *home, uint32_t *out, struct error *err)
+{
+    static const char *const ceilings[] = { "/proc/sys/kernel/pid_max",
+                                            "/proc/sys/kernel/threads-max" };
+    SCOPED(arena_release) struct arena arena = { 0 };
+    uint64_t most = home->controllers[CGROUP_PIDS][0] ? CGROUP_MOST_PIDS : 0;
+
+    for (size_t i = 0; most && i < COUNT_OF(ceilings); i++) {
+        char *text = NULL;
+        const int result = file_read(&arena, AT_FDCWD, ceilings[i], MAX_FILE, &text, NULL);
+
+        if (result < 0)
+            return error_set(err, -result, "cannot read %s: %s", ceilings[i], strerror(-result));
+        most = MIN(most, strtoull(text, NULL, DECIMAL));
+    }
+    *out = (uint32_t)(most / USUAL_PIDS_SHARE);
+    return 0;
 }
 
 static int directory_of(const struct cgroup *cgroup, enum cgroup_controller controller)

@@ -7,6 +7,10 @@ enum { CGROUP_MOST_PIDS = 1 << 22 }; /* that pids.max takes */
 /* 0 if there is none. `resources` may be NULL. */
 uint64_t cgroup_limit_of(const Resources *resources, enum cgroup_controller controller);
 
+/* The pids limit where a policy sets none: a quarter of the processes that the host can have, so
+ * that a fork bomb leaves room for everything else. 0 without the controller. */
+int cgroup_usual_pids(const CgroupHome *home, uint32_t *out, struct error *err);
+
 int cgroup_limit(const struct cgroup *cgroup, const Resources *resources, struct error *err);
 
 /* For a cgroup of someone else's: sets the limits that are lower than its own, and notes in

@@ -55,7 +55,13 @@ int identity_drop_capabilities(struct error *err)
 
 void identity_borrow(const Identity *user)
 {
-    setgroups(user ? user->n_groups : 0, user ? user->groups : NULL);
-    setfsgid(user ? user->gid : 0);
-    setfsuid(user ? user->uid : 0);
+    const uid_t uid = user ? user->uid : 0;
+    const gid_t gid = user ? user->gid : 0;
+
+    setfsgid(gid);
+    setfsuid(uid);
+    /* Those two report no failure. Given -1, they say what holds. */
+    if (setgroups(user ? user->n_groups : 0, user ? user->groups : NULL) < 0 ||
+        (gid_t)setfsgid(-1) != gid || (uid_t)setfsuid(-1) != uid)
+        error_abort("cannot change the user that files are opened as");
 }

@@ -10,5 +10,5 @@ int identity_become(const Identity *user, uint64_t kept_capabilities, struct err
 
 int identity_drop_capabilities(struct error *err);
 
-/* For root: looks at files as `user` would; or, with NULL, as root again. */
+/* For root: looks at files as `user` would; or, with NULL, as root again. Aborts if it cannot. */
 void identity_borrow(const Identity *user);

@@ -74,7 +74,11 @@ int landlock_grant(int ruleset_fd, int file_fd, const LandlockGrant *grant, stru
                             (grant->exec ? LANDLOCK_ACCESS_FS_EXECUTE : 0) |
                             (grant->connect ? ACCESS_RESOLVE_UNIX : 0);
     struct stat st;
-    const bool is_directory = fstat(file_fd, &st) == 0 && S_ISDIR(st.st_mode);
+
+    if (fstat(file_fd, &st) < 0)
+        return error_set(err, errno, "cannot grant %s: %m", grant->path);
+
+    const bool is_directory = S_ISDIR(st.st_mode);
     const struct landlock_path_beneath_attr rule = {
         .allowed_access =
             wanted & access_known(landlock_abi()) & (is_directory ? ~0ULL : access_of_files),

@@ -40,7 +40,7 @@ int process_open(int pid)
     snprintf(path, sizeof(path), "/proc/%d", pid);
 
     SCOPED(scope_close) int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const int thread_fd = is_alive(fd) ? -1 : open_live_thread(fd);
+    const int thread_fd = fd < 0 || is_alive(fd) ? -1 : open_live_thread(fd);
 
     return thread_fd >= 0 ? thread_fd : MOVE(fd, -1);
 }

@@ -38,7 +38,12 @@ int child_spawn(struct child *child, int image_fd, struct error *err)
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     *child = (struct child){ .channel = { .fd = ends[0] },
                              .pidfd = (int)syscall(SYS_pidfd_open, pid, 0) };
-    return 0;
+    if (child->pidfd >= 0)
+        return 0;
+    error_describe(err, errno, "cannot keep hold of a process: %m");
+    kill(pid, SIGKILL); /* it has not been reaped, so the number is still its own */
+    child_end(child);
+    return error_result(err);
 }
 
 int child_ask(struct child *child, int image_fd, const ProtobufCMessage *job, const int *fds,

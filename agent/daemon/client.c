@@ -3,6 +3,7 @@
 
 #include <event2/buffer.h>
 
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/history.h"
 #include "agent/daemon/reload.h"
 #include "agent/daemon/run.h"
@@ -35,14 +36,15 @@ static void on_writable(int fd, short what, void *context)
 {
     struct client *client = context;
     const bool has_failed = evbuffer_get_length(client->backlog) > 0 &&
-                            evbuffer_write(client->backlog, fd) < 0 && errno != EAGAIN;
+                            evbuffer_write(client->backlog, fd) < 0 && errno != EAGAIN &&
+                            !error_is_shortage(errno);
     const bool is_drained = evbuffer_get_length(client->backlog) == 0;
 
     (void)what;
     if (has_failed || (is_drained && client->is_dismissed))
         client_free(client);
     else if (!is_drained)
-        event_add(client->writable, NULL);
+        daemon_arm(client->writable);
 }
 
 void client_send(struct client *client, Message *message)
@@ -51,13 +53,30 @@ void client_send(struct client *client, Message *message)
     size_t size = 0;
     const uint8_t *frame = channel_frame(&arena, message, &size);
 
-    evbuffer_add(client->backlog, frame, size);
-    event_add(client->writable, NULL);
+    memory_or_abort(evbuffer_add(client->backlog, frame, size) < 0 ? NULL : client);
+    daemon_arm(client->writable);
 }
 
-bool client_is_behind(const struct client *client)
+static size_t stalled_bytes(const struct client *client)
 {
-    return evbuffer_get_length(client->backlog) > CLIENT_MAX_BACKLOG;
+    return client->channel.received + evbuffer_get_length(client->backlog);
+}
+
+static bool holds_up_too_much(const struct client *client)
+{
+    const uint32_t uid = client->peer.identity->uid;
+    size_t total = 0;
+
+    if (uid == 0 || stalled_bytes(client) <= CLIENT_SURE_BYTES)
+        return false;
+    for (const struct client *other = client->daemon->clients; other; other = other->next)
+        total += other->peer.identity->uid == uid ? stalled_bytes(other) : 0;
+    return total > DAEMON_MAX_STALLED_BYTES;
+}
+
+bool client_is_behind(const struct client *client, size_t most)
+{
+    return evbuffer_get_length(client->backlog) > most || holds_up_too_much(client);
 }
 
 void client_dismiss(struct client *client, Message *message)
@@ -165,6 +184,12 @@ static void on_readable(int fd, short what, void *context)
         serve(client, request);
     else if (result != -EAGAIN)
         client_refuse(client, err.text);
+    else if (holds_up_too_much(client))
+        client_refuse(client,
+                      arena_printf(&client->arena,
+                                   "user %u's stalled connections hold %d MiB already, "
+                                   "which is the limit; end some",
+                                   client->peer.identity->uid, DAEMON_MAX_STALLED_BYTES >> 20));
 }
 
 static int check_quota(const struct client *client, struct error *err)
@@ -200,6 +225,6 @@ void client_accept(struct daemon *daemon, int socket_fd)
     daemon->clients = client;
     event_add(client->readable, &(struct timeval){ .tv_sec = CLIENT_REQUEST_PATIENCE_S });
     if (peer_identify(&client->arena, socket_fd, daemon->cgroups, &client->peer, &err) < 0 ||
-        check_quota(client, &err) < 0)
+        check_quota(client, &err) < 0 || descriptors_check(DESCRIPTORS_FOR_CLIENT, &err) < 0)
         client_refuse(client, err.text);
 }

@@ -8,6 +8,7 @@ enum {
     CLIENT_REQUEST_PATIENCE_S = 60,
     CLIENT_MAX_BACKLOG =
         8 << 20, /* bytes of events that it has not read; more are counted as lost */
+    CLIENT_SURE_BYTES = 256 << 10, /* what it may hold up, whatever its user's others do */
 };
 
 struct client {
@@ -32,7 +33,9 @@ void client_accept(struct daemon *daemon, int socket_fd);
 
 /* Never blocks, and never frees the client. */
 void client_send(struct client *client, Message *message);
-bool client_is_behind(const struct client *client);
+
+/* Whether more than `most` bytes wait for it, or its user's clients hold up too much together. */
+bool client_is_behind(const struct client *client, size_t most);
 
 /* Sends a last message. The client is freed once that has gone out, and is not to be used again. */
 void client_dismiss(struct client *client, Message *message);

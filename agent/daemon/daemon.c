@@ -18,12 +18,18 @@ void daemon_say(const char *fmt, ...)
     fprintf(stderr, "picketd: %s\n", text_for_terminal(&arena, line));
 }
 
+void daemon_arm(struct event *watch)
+{
+    if (event_add(watch, NULL) < 0)
+        error_abort("cannot watch a descriptor");
+}
+
 struct event *daemon_watch(struct daemon *daemon, int fd, event_callback_fn callback, void *context)
 {
     struct event *watch =
         memory_or_abort(event_new(daemon->loop, fd, EV_READ | EV_PERSIST, callback, context));
 
-    event_add(watch, NULL);
+    daemon_arm(watch);
     return watch;
 }
 

@@ -19,6 +19,7 @@ enum {
     /* For each user but root. */
     DAEMON_MAX_CLIENTS = 128,
     DAEMON_MAX_TABLE_CELLS = TABLE_MAX_CELLS,
+    DAEMON_MAX_STALLED_BYTES = 64 << 20, /* of unfinished requests and unread replies */
 };
 
 struct proof {
@@ -57,6 +58,7 @@ struct daemon {
     struct event *on_config;
 
     CgroupHome *cgroups;
+    uint32_t usual_pids; /* for a policy that sets no limit; 0 without the controller */
     struct engine *engine;
     struct proof proofs[PROBES];
     ProtobufCBinaryData seccomp, seccomp_no_memfd;
@@ -64,6 +66,7 @@ struct daemon {
 
     struct client *clients;
     struct run *runs;
+    struct debris *debris;
     struct follower *followers;
     struct journal *journal; /* NULL unless the log is open */
     struct ledger *ledger;
@@ -90,3 +93,6 @@ void daemon_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 struct event *daemon_watch(struct daemon *daemon, int fd, event_callback_fn callback,
                            void *context);
 void daemon_unwatch(struct event **watch);
+
+/* event_add(). If the kernel has no memory for it, we abort, as for any other allocation. */
+void daemon_arm(struct event *watch);

@@ -15,7 +15,7 @@
 #include "engine/seccomp.h"
 #include "policy/shortfall.h"
 
-#include "sandbox/cgroup.h"
+#include "sandbox/cgroup_limit.h"
 #include "sandbox/record.h"
 
 #define CGROUPS_FILE "cgroups"
@@ -27,11 +27,11 @@ static int find_cgroups(struct daemon *daemon, struct error *err)
     const int result = record_load(&daemon->arena, daemon->run_dir_fd, CGROUPS_FILE,
                                    &cgroup_home__descriptor, &saved, err);
 
-    if (result == -EPROTO)
+    if (result == -EPROTO || error_is_shortage(-result))
         return error_within(err, "%s", daemon->layout.run_dir);
     daemon->cgroups = (CgroupHome *)saved;
     if (saved && daemon->cgroups->n_controllers == CGROUP_CONTROLLERS &&
-        access(daemon->cgroups->unified, F_OK) == 0)
+        (access(daemon->cgroups->unified, F_OK) == 0 || error_is_shortage(errno)))
         return 0;
     daemon->cgroups = NULL;
     if (cgroup_home_create(
@@ -92,9 +92,10 @@ int host_open(struct daemon *daemon, struct error *err)
                          daemon->layout.run_dir);
     if (seccomp_build_filter(&daemon->arena, false, &daemon->seccomp, err) < 0 ||
         seccomp_build_filter(&daemon->arena, true, &daemon->seccomp_no_memfd, err) < 0 ||
-        find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0)
+        find_cgroups(daemon, err) < 0 || open_engine(daemon, err) < 0 ||
+        cgroup_usual_pids(daemon->cgroups, &daemon->usual_pids, err) < 0 ||
+        run_adopt_all(daemon, err) < 0)
         return error_result(err);
-    run_adopt_all(daemon);
     prove(daemon, PROBE_NETWORK);
     prove(daemon, PROBE_LSM);
     return 0;

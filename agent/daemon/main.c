@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/daemon/configure.h"
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/export.h"
 #include "agent/daemon/fleet.h"
 #include "agent/daemon/journal.h"
@@ -38,7 +38,6 @@ static const char usage[] =
 /* With 0 to 3 taken, no descriptor that is meant for a child can be in the way of another. */
 static void settle_process(void)
 {
-    struct rlimit files;
     sigset_t stops;
 
     for (int fd = STDIN_FILENO; fd <= REPORT_FD; fd++)
@@ -49,8 +48,7 @@ static void settle_process(void)
     umask(USUAL_UMASK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    descriptors_raise_limit();
     /* Held until the loop runs, so that a stop finds things in a state to be cleared up. */
     sigemptyset(&stops);
     sigaddset(&stops, SIGTERM);

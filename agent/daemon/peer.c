@@ -44,7 +44,7 @@ static bool is_confined(int process_fd, const char *cgroup, const CgroupHome *cg
     SCOPED(scope_close) const int own_fd = process_open(getpid());
     char root[sizeof("/") + 1];
 
-    return !cgroup || path_is_within(cgroup, cgroups->unified) ||
+    return own_fd < 0 || path_is_within(cgroup, cgroups->unified) ||
            readlinkat(process_fd, "root", root, sizeof(root)) != 1 ||
            !process_shares(process_fd, own_fd, "ns/pid") ||
            !process_shares(process_fd, own_fd, "ns/user");
@@ -63,14 +63,17 @@ int peer_identify(struct arena *arena, int socket_fd, const CgroupHome *cgroups,
     out->pid = credentials.pid;
     out->identity->uid = credentials.uid;
     out->identity->gid = credentials.gid;
+    errno = 0;
 
     SCOPED(scope_close) const int process_fd = process_open(out->pid);
 
-    out->cgroup = cgroup_of_process(arena, out->pid, NULL);
-    if (process_fd < 0 || is_confined(process_fd, out->cgroup, cgroups))
-        return error_set(err, EPERM,
-                         "picketd serves no caller that is inside a sandbox, or in another chroot, "
-                         "PID namespace or user namespace than its own");
+    out->cgroup = process_fd < 0 ? NULL : cgroup_of_process(arena, out->pid, NULL);
+    if (!out->cgroup || is_confined(process_fd, out->cgroup, cgroups))
+        return error_is_shortage(errno)
+                   ? error_set(err, errno, "picketd cannot tell who is calling: %m")
+                   : error_set(err, EPERM,
+                               "picketd serves no caller that is inside a sandbox, or in another "
+                               "chroot, PID namespace or user namespace than its own");
     out->mount_namespace_fd = openat(process_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
     out->network_namespace_fd = openat(process_fd, "ns/net", O_RDONLY | O_CLOEXEC);
     if (out->mount_namespace_fd < 0 || out->network_namespace_fd < 0)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/rebind.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
@@ -69,6 +70,9 @@ static int require(struct run *run, enum probe probe, struct error *err)
 {
     const struct proof *proof = host_prove(run->daemon, probe);
 
+    if (!proof->works && error_is_shortage(proof->problem.code))
+        return error_set(err, proof->problem.code, "cannot try %s enforcement out: %s",
+                         probe_describe(probe)->name, proof->problem.text);
     return proof->works ? 0
                         : error_set(err, ENOTSUP, "%s enforcement does not work on this host: %s",
                                     probe_describe(probe)->name,
@@ -113,7 +117,10 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
         return error_set(err, EPERM, "the policy's rules refuse the command");
     if (!compiled->plan && !run_is_attached(run))
         return error_set(err, EPROTO, "the policy compiler gave no plan");
-    if (run_check_quotas(run, err) < 0 || require(run, PROBE_NETWORK, err) < 0 ||
+    if (!run->state->foreign && !run->state->regime->resources->pids)
+        run->state->regime->resources->pids = run->daemon->usual_pids;
+    if (run_check_quotas(run, err) < 0 || descriptors_check(DESCRIPTORS_FOR_LAUNCH, err) < 0 ||
+        require(run, PROBE_NETWORK, err) < 0 ||
         ((is_lsm || !run_is_attached(run)) &&
          require(run, is_lsm ? PROBE_LSM : PROBE_LANDLOCK, err) < 0))
         return error_result(err);
@@ -136,9 +143,9 @@ static void on_compiled(int fd, short what, void *context)
         return;
     daemon_unwatch(&run->on_message);
     child_end(&run->compiler);
-    if (result < 0)
+    if (result == -EPIPE)
         run_fail(run, RUN_COMPILER_DIED);
-    else if (accept_compiled(run, (Compiled *)compiled, &err) < 0)
+    else if (result < 0 || accept_compiled(run, (Compiled *)compiled, &err) < 0)
         run_fail(run, err.text);
     /* While the init works. If this fails, the next run says why. */
     child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &err);
@@ -226,7 +233,7 @@ struct run *run_open(struct client *client, const SandboxSpec *spec)
         client_refuse(client, client->daemon->config->awaited);
         return NULL;
     }
-    if (check_name(client, spec, &err) < 0) {
+    if (check_name(client, spec, &err) < 0 || descriptors_check(DESCRIPTORS_FOR_LAUNCH, &err) < 0) {
         client_refuse(client, err.text);
         return NULL;
     }

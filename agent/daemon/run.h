@@ -203,8 +203,12 @@ void run_await_kill(struct run *run);
 /* For a supervisor that is leaving: a running sandbox carries on, and any other ends. */
 void run_leave(struct run *run);
 
-/* run_adopt.c: takes over what an earlier supervisor left running, and clears away the rest. */
-void run_adopt_all(struct daemon *daemon);
+/* Frees it, and leaves the sandbox as it is. The engine must pass nothing more on. */
+void run_discard(struct run *run);
+
+/* run_adopt.c: takes over what an earlier supervisor left running, and clears away the rest. For
+ * want of memory or descriptors it fails, and leaves what runs to the next. */
+int run_adopt_all(struct daemon *daemon, struct error *err);
 
 /* run_resolver.c: for a sandbox that is confined. Opening takes over the two descriptors. The
  * first may be a directory, which then is all that the resolver sees. */

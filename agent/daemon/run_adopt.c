@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/run.h"
 #include "base/scope.h"
 #include "sandbox/record.h"
@@ -31,16 +32,20 @@ static int load(struct run *run, struct error *err)
     return 0;
 }
 
-static void find_cgroup(struct run *run)
+/* One that has gone is no failure. */
+static int find_cgroup(struct run *run, struct error *err)
 {
     const Foreign *foreign = run->state->foreign;
-    struct error gone;
+    const int result =
+        cgroup_open(foreign ? foreign->home : run->daemon->cgroups,
+                    foreign ? basename(foreign->directory) : run->state->id, &run->cgroup, err);
 
-    cgroup_open(foreign ? foreign->home : run->daemon->cgroups,
-                foreign ? basename(foreign->directory) : run->state->id, &run->cgroup, &gone);
+    if (error_is_shortage(-result))
+        return result;
     /* Someone else's may have been made anew by the same name. */
     if (foreign && run->cgroup.id != run->state->cgroup_id)
         cgroup_close(&run->cgroup);
+    return 0;
 }
 
 static int resume_foreign(struct run *run, struct error *err)
@@ -101,31 +106,51 @@ static int adopt(struct run *run, struct error *err)
     return 0;
 }
 
-/* A sandbox whose policy cannot be vouched for is ended. */
-static void take_over(struct daemon *daemon, const char *id)
+/* A sandbox whose policy cannot be vouched for is ended. A shortage of ours says nothing of it, and
+ * to take it for gone would withdraw its table while it runs. */
+static int take_over(struct daemon *daemon, const char *id, struct error *err)
 {
     struct run *run = run_new(daemon);
-    struct error err;
+    struct error cgroup_err;
 
     run->state->id = arena_strdup(&run->arena, id);
     run->state->user = RECORD_NEW(&run->arena, Identity, identity);
     run->state_fd = openat(daemon->states_fd, id, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    run->has_started = load(run, &err) == 0;
+    if (run->state_fd < 0 && error_is_shortage(errno))
+        return error_set(err, errno, "cannot open its state: %m");
+    run->has_started = load(run, err) == 0;
     run->was_adopted = true;
-    find_cgroup(run);
+    if (find_cgroup(run, &cgroup_err) < 0)
+        return error_set(err, cgroup_err.code, "%s", cgroup_err.text);
     run_find_notes(run);
-    if (run->has_started && adopt(run, &err) == 0) {
+    if (run->has_started && adopt(run, err) == 0) {
         if (!run_has_ended(run))
             daemon_say("adopted sandbox %s", id);
         run->phase = RUN_RUNNING;
-        return;
+        return 0;
     }
+    if (error_is_shortage(err->code))
+        return error_result(err);
     if (cgroup_is_populated(&run->cgroup)) {
-        daemon_say("ending sandbox %s, which cannot be adopted: %s", id, err.text);
-        run->failure = arena_strdup(&run->arena, err.text);
+        daemon_say("ending sandbox %s, which cannot be adopted: %s", id, err->text);
+        run->failure = arena_strdup(&run->arena, err->text);
         run_await_kill(run); /* it must be gone before its table is */
     }
     run_end(run);
+    return 0;
+}
+
+static int take_over_all(struct daemon *daemon, struct error *err)
+{
+    const int fd = openat(daemon->states_fd, ".", O_RDONLY | O_CLOEXEC);
+    SCOPED(scope_closedir) DIR *states = fd < 0 ? NULL : fdopendir(fd);
+
+    for (const struct dirent *entry; states && (errno = 0, entry = readdir(states));)
+        if (entry->d_name[0] != '.' && (descriptors_check(DESCRIPTORS_FOR_LAUNCH, err) < 0 ||
+                                        take_over(daemon, entry->d_name, err) < 0))
+            return error_within(err, "cannot adopt sandbox %s, which stays confined",
+                                entry->d_name);
+    return errno ? error_set(err, errno, "cannot list the running sandboxes: %m") : 0;
 }
 
 /* Before anything else is logged. */
@@ -148,18 +173,18 @@ static void finish_earlier_step(struct daemon *daemon)
     ledger_advance(daemon->ledger, LEDGER_IDLE);
 }
 
-void run_adopt_all(struct daemon *daemon)
+int run_adopt_all(struct daemon *daemon, struct error *err)
 {
-    const int fd = openat(daemon->states_fd, ".", O_RDONLY | O_CLOEXEC);
-    SCOPED(scope_closedir) DIR *states = fd < 0 ? NULL : fdopendir(fd);
-
     finish_earlier_step(daemon);
-    for (const struct dirent *entry; states && (entry = readdir(states));)
-        if (entry->d_name[0] != '.')
-            take_over(daemon, entry->d_name);
+    if (take_over_all(daemon, err) < 0) {
+        while (daemon->runs)
+            run_discard(daemon->runs);
+        return error_result(err);
+    }
     engine_finish_adopting(daemon->engine);
     for (struct run *run = daemon->runs, *next; run; run = next) {
         next = run->next;
         run_tick(run);
     }
+    return 0;
 }

@@ -102,8 +102,15 @@ static void on_call(int fd, short what, void *context)
 
     (void)what;
     run->box.init.fd = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (run->box.init.fd < 0)
+    if (run->box.init.fd < 0 && !error_is_shortage(errno))
         return;
+    if (run->box.init.fd < 0) {
+        const char *text = arena_printf(&run->arena, "cannot answer the container's init: %m");
+
+        stop_listening(run);
+        run_fail(run, text);
+        return;
+    }
     stop_listening(run);
     run->on_message = daemon_watch(run->daemon, run->box.init.fd, on_greeting, run);
 }
@@ -114,7 +121,7 @@ static void pass_progress(struct run *run, const DockerReport *report)
 
     progress.text = report->text;
     progress.is_passing = report->kind == DOCKER_REPORT__KIND__PASSING_PROGRESS;
-    if (run->client && !client_is_behind(run->client))
+    if (run->client && !client_is_behind(run->client, CLIENT_MAX_BACKLOG))
         client_send(run->client, CHANNEL_MESSAGE(PROGRESS, progress, &progress));
 }
 

@@ -1,16 +1,16 @@
 /* agent/daemon/run_end.c: end a sandbox, say how it ended, and leave nothing of it. */
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
 
+#include "agent/daemon/debris.h"
 #include "agent/daemon/run.h"
 #include "base/clock.h"
 #include "base/scope.h"
 #include "sandbox/cgroup_limit.h"
 #include "sandbox/record.h"
 
-enum { FIRST_RETRY_US = 100, LAST_RETRY_US = 100000, MIB = 1 << 20, WALK_FDS = 4 };
+enum { FIRST_RETRY_US = 100, LAST_RETRY_US = 100000, MIB = 1 << 20 };
 
 static const char *const endings[] = {
     [EXITED__HOW__EXITED] = "exited",
@@ -31,7 +31,7 @@ static void stop_watching(struct run *run)
     child_end(&run->compiler);
 }
 
-static void discard(struct run *run)
+void run_discard(struct run *run)
 {
     struct run **link = &run->daemon->runs;
 
@@ -57,23 +57,6 @@ static void discard(struct run *run)
         arena_release(&run->regime_arenas[i]);
     arena_release(&run->arena);
     free(run);
-}
-
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
-{
-    (void)st;
-    (void)type;
-    (void)where;
-    remove(path);
-    return 0;
-}
-
-static void remove_state(struct run *run)
-{
-    if (run->state_fd >= 0)
-        nftw(arena_printf(&run->arena, "%s/" RUN_STATES_DIR "/%s", run->daemon->layout.run_dir,
-                          run->state->id),
-             remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS);
 }
 
 void run_count_limit_hits(struct run *run)
@@ -190,14 +173,12 @@ static void finish(struct run *run)
         cgroup_restore(&run->cgroup, run->state->foreign);
     if (run->has_started)
         emit_end(run, finished.exited);
-    if (!run->state->foreign)
-        cgroup_remove(&run->cgroup);
-    remove_state(run);
+    debris_clear(run->daemon, run->state->id);
     if (!run->has_started)
         refuse(run);
     else if (run->client)
         client_dismiss(run->client, CHANNEL_MESSAGE(FINISHED, finished, &finished));
-    discard(run);
+    run_discard(run);
 }
 
 static void on_retry(int fd, short what, void *context)
@@ -249,7 +230,7 @@ void run_tick(struct run *run)
         cgroup_hold(&run->cgroup, run->state->regime->resources, !run_is_attached(run));
     if (run->was_adopted)
         run_read_notes(run);
-    if (run->client && !client_is_behind(run->client))
+    if (run->client && !client_is_behind(run->client, CLIENT_MAX_BACKLOG))
         run_emit_unsent(run);
     if (run->state->deadline_ms && clock_monotonic_ms() > run->state->deadline_ms) {
         run->was_overdue = true;
@@ -264,10 +245,11 @@ void run_await_kill(struct run *run)
 {
     enum { PATIENCE_US = 1000000, PAUSE_US = 1000 };
 
-    cgroup_kill(&run->cgroup);
     for (unsigned waited = 0; waited < PATIENCE_US && cgroup_is_populated(&run->cgroup);
-         waited += PAUSE_US)
+         waited += PAUSE_US) {
+        cgroup_kill(&run->cgroup);
         usleep(PAUSE_US);
+    }
 }
 
 void run_leave(struct run *run)
@@ -280,7 +262,7 @@ void run_leave(struct run *run)
         run->failure = run->failure ?: "picketd is stopping";
     if (run_is_attached(run) ? is_running && !run_has_ended(run)
                              : cgroup_is_populated(&run->cgroup))
-        discard(run);
+        run_discard(run);
     else
         finish(run);
 }

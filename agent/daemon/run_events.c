@@ -1,5 +1,4 @@
 /* agent/daemon/run_events.c: say whose an event is, log it, and send it on. */
-#include <event2/buffer.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -70,7 +69,7 @@ void run_emit(struct run *run, struct audit_event event)
     if (!reader || (stream == STREAM_ALLOWED && !run->client_wants_allowed))
         return;
     line.is_expected = run_expects(&arena, run, &event);
-    if (event.kind != EVENT_LIFECYCLE && evbuffer_get_length(reader->backlog) > backlogs[stream])
+    if (event.kind != EVENT_LIFECYCLE && client_is_behind(reader, backlogs[stream]))
         run->unsent_counts[stream] += event.count;
     else
         client_send(reader, CHANNEL_MESSAGE(EVENT, event, &line));

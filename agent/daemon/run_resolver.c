@@ -192,7 +192,7 @@ static void watch_sockets(struct run *run)
             resolver->on_query[i] = daemon_watch(run->daemon, resolver->fds[i], on_query, run);
 }
 
-/* -1 where the host lacks that loopback address. Queries of that kind are then refused. */
+/* Returns the socket, or -1 with errno. */
 static int bind_loopback(enum resolver_socket kind)
 {
     const bool is_ipv6 = kind == RESOLVER_UDP6 || kind == RESOLVER_TCP6,
@@ -215,6 +215,15 @@ static int bind_loopback(enum resolver_socket kind)
     return MOVE(fd, -1);
 }
 
+/* Where the host lacks a loopback address, there is no socket, and such queries are refused. */
+static int bind_all(int fds[RESOLVER_SOCKETS], struct error *err)
+{
+    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
+        if ((fds[i] = bind_loopback(i)) < 0 && errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
+            return error_set(err, errno, "cannot make a socket for the sandbox's resolver: %m");
+    return 0;
+}
+
 int run_resolver_open(struct run *run, int mount_namespace_fd, int network_namespace_fd,
                       struct error *err)
 {
@@ -226,10 +235,14 @@ int run_resolver_open(struct run *run, int mount_namespace_fd, int network_names
     resolver->rules = regime_names(&run->arena, run->state->regime);
     if (own_network_fd < 0 || setns(network_namespace_fd, CLONE_NEWNET) < 0)
         return error_set(err, errno, "cannot enter the sandbox's network namespace: %m");
-    for (enum resolver_socket i = 0; i < RESOLVER_SOCKETS; i++)
-        resolver->fds[i] = bind_loopback(i);
+
+    const int result = bind_all(resolver->fds, err);
+
+    /* Or our exporters would send from there, and whatever else we start. */
     if (setns(own_network_fd, CLONE_NEWNET) < 0)
-        return error_set(err, errno, "cannot leave the sandbox's network namespace: %m");
+        error_abort("cannot leave a sandbox's network namespace");
+    if (result < 0)
+        return result;
     watch_sockets(run);
     return openings_steer(run->daemon->engine, run->confinement, resolver->fds, err);
 }

@@ -3,6 +3,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/rebind.h"
 #include "agent/daemon/run.h"
@@ -149,7 +150,7 @@ int run_start(struct run *run, struct error *err)
     if (resources->timeout_ms)
         state->deadline_ms =
             clock_monotonic_ms() + resources->timeout_ms + (is_attached ? 0 : OVERDUE_MS);
-    if (confine(run, err) < 0 ||
+    if (descriptors_check(DESCRIPTORS_FOR_CLIENT, err) < 0 || confine(run, err) < 0 ||
         (is_attached ? cgroup_tighten(&run->arena, &run->cgroup, resources, state->foreign, err)
                      : cgroup_limit(&run->cgroup, resources, err)) < 0 ||
         run_save(run, err) < 0 || (!is_attached && run->provider->start(&run->box, err) < 0))
@@ -195,6 +196,12 @@ static void on_init_message(int fd, short what, void *context)
         run->seccomp_fd = channel_take_fd(&run->box.init, 0);
         if (run_start(run, &err) < 0)
             run_fail(run, err.text);
+        return;
+    }
+    /* An init that is still waiting for our word would never end by itself. */
+    if (result < 0 && result != -EPIPE && run->phase == RUN_PREPARING) {
+        error_prefix(&err, "the sandbox's init");
+        run_fail(run, err.text);
         return;
     }
     if (result == 0 && message->body_case == MESSAGE__BODY_EXITED)

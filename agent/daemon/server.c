@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 
 #include "agent/daemon/configure.h"
+#include "agent/daemon/debris.h"
+#include "agent/daemon/descriptors.h"
 #include "agent/daemon/export.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/run.h"
@@ -62,6 +64,7 @@ int server_lock(struct server *server, struct error *err)
     if (ftruncate(fd, 0) < 0 || dprintf(fd, "%d\n", getpid()) < 0)
         return error_set(err, errno, "cannot write %s/" LOCK_FILE ": %m", run_dir);
     server->lock_fd = MOVE(fd, -1);
+    server->spare_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     return 0;
 }
 
@@ -90,15 +93,36 @@ static bool has_socket(const struct server *server)
     return stat(server->daemon->layout.socket, &st) == 0 && st.st_ino == server->socket_inode;
 }
 
+/* Returns whether a client could be taken off the queue. */
+static bool turn_away(struct server *server)
+{
+    Failure failure = FAILURE__INIT;
+    struct error err;
+
+    scope_close(&server->spare_fd);
+
+    const int client_fd = accept4(server->socket_fd, NULL, NULL, SOCK_CLOEXEC);
+
+    descriptors_lacking(&err);
+    failure.text = err.text;
+    channel_send_small(client_fd, CHANNEL_MESSAGE(FAILURE, failure, &failure));
+    scope_close(&client_fd);
+    server->spare_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    return client_fd >= 0;
+}
+
 static void on_connection(int fd, short what, void *context)
 {
-    struct daemon *daemon = context;
+    struct server *server = context;
+    struct daemon *daemon = server->daemon;
     const int client_fd = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     (void)what;
     daemon->last_busy_ms = clock_monotonic_ms();
     if (client_fd >= 0)
         client_accept(daemon, client_fd);
+    else if (error_is_shortage(errno) && !(errno == EMFILE && turn_away(server)))
+        event_del(server->connections); /* until the next tick, or the loop would spin */
 }
 
 static void on_denials(int fd, short what, void *context)
@@ -124,6 +148,8 @@ static void on_tick(int fd, short what, void *context)
 
     (void)fd;
     (void)what;
+    daemon_arm(server->connections);
+    debris_retry(daemon);
     engine_sweep(daemon->engine);
     for (struct run *run = daemon->runs, *next; run; run = next) {
         next = run->next;
@@ -161,8 +187,6 @@ void server_serve(struct server *server)
     static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGCHLD };
     struct daemon *daemon = server->daemon;
     SCOPED(daemon_unwatch)
-    struct event *connections = daemon_watch(daemon, server->socket_fd, on_connection, daemon);
-    SCOPED(daemon_unwatch)
     struct event *denials =
         daemon_watch(daemon, engine_denial_fd(daemon->engine), on_denials, daemon->engine);
     SCOPED(daemon_unwatch)
@@ -170,6 +194,7 @@ void server_serve(struct server *server)
     struct event *handlers[COUNT_OF(signals)];
     sigset_t none;
 
+    server->connections = daemon_watch(daemon, server->socket_fd, on_connection, server);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         handlers[i] = memory_or_abort(evsignal_new(daemon->loop, signals[i], on_signal, daemon));
         evsignal_add(handlers[i], NULL);
@@ -181,6 +206,7 @@ void server_serve(struct server *server)
     event_base_dispatch(daemon->loop);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         daemon_unwatch(&handlers[i]);
+    daemon_unwatch(&server->connections);
 }
 
 void server_close(struct server *server)
@@ -192,12 +218,14 @@ void server_close(struct server *server)
     if (has_socket(server))
         unlink(daemon->layout.socket);
     scope_close(&server->socket_fd);
+    scope_close(&server->spare_fd);
     child_end(&daemon->spare_compiler);
     configure_stop_services(daemon);
     while (daemon->runs)
         run_leave(daemon->runs);
     while (daemon->clients)
         client_free(daemon->clients);
+    debris_close(daemon);
     /* Without a journal, the host was never opened. */
     if (daemon->journal) {
         host_close(daemon);

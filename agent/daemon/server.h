@@ -7,6 +7,8 @@ struct server {
     bool is_on_demand;
     int lock_fd, socket_fd;
     ino_t socket_inode;
+    struct event *connections;
+    int spare_fd; /* comes with the lock, and makes room to tell a client that there is no other */
 };
 
 /* -EEXIST if another supervisor is serving. One that is starting or leaving is waited for. */

@@ -71,8 +71,11 @@ static const char *find(struct arena *arena, const char *name)
         return name;
     for (const char *directory; name[0] && (directory = strsep(&rest, ":"));) {
         const char *path = path_join(arena, directory[0] ? directory : ".", name);
+        const bool is_there = stat(path, &st) == 0;
 
-        if (stat(path, &st) < 0 || !S_ISREG(st.st_mode))
+        if (!is_there && error_is_shortage(errno))
+            return path;
+        if (!is_there || !S_ISREG(st.st_mode))
             continue;
         if (st.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))
             return path;

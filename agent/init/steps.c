@@ -106,21 +106,23 @@ static int make_detour(const MountStep *step)
     return unlink(DETOUR_LINK) ?: result;
 }
 
-/* A stub or a link that cannot be made takes no right away, so it is no reason to stop. */
+/* A stub or a link that has no place takes no right away, so it is no reason to stop. */
+static int if_possible(int result)
+{
+    return result < 0 && error_is_shortage(errno) ? -1 : 0;
+}
+
 static int apply(const MountStep *step, int mount_fd)
 {
     const mode_t type = step->is_directory ? S_IFDIR : S_IFREG;
 
     switch (step->kind) {
     case MOUNT_STEP__KIND__LINK:
-        make_link(step);
-        return 0;
+        return if_possible(make_link(step));
     case MOUNT_STEP__KIND__DETOUR:
-        make_detour(step);
-        return 0;
+        return if_possible(make_detour(step));
     case MOUNT_STEP__KIND__STUB:
-        place_make(step->path, type | (step->mode & ALLPERMS));
-        return 0;
+        return if_possible(place_make(step->path, type | (step->mode & ALLPERMS)));
     case MOUNT_STEP__KIND__PIN: {
         SCOPED(scope_close) const int copy = copy_tree(step->path, 0);
 
@@ -157,6 +159,8 @@ int steps_apply(struct arena *arena, const Plan *plan, struct error *err)
     SCOPED(scope_close) const int root_fd = place_open("/");
     bool has_masks = false;
 
+    if (root_fd < 0)
+        return error_set(err, errno, "cannot open the sandbox's root: %m");
     for (size_t i = 0; i < plan->n_mounts; i++)
         if (fetch(plan->mounts[i], &has_masks, &fds[i]) < 0)
             return fail(plan->mounts[i], err);

@@ -36,6 +36,8 @@ static int remove_mounts(struct error *err)
     for (const struct mntent *mount; (mount = getmntent(mounts));)
         if (is_removed(mount))
             ARENA_APPEND(&arena, points, count, arena_strdup(&arena, mount->mnt_dir));
+    if (ferror(mounts))
+        return error_set(err, errno, "cannot list the mounts: %m");
     /* One that is gone with its parent, or is covered, is out of reach already. */
     for (size_t i = 0; i < count; i++)
         if (umount2(points[i], MNT_DETACH | UMOUNT_NOFOLLOW) < 0 && errno != EINVAL &&

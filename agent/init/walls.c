@@ -11,19 +11,22 @@
 #include "sandbox/landlock.h"
 
 /* `echo > /dev/stdout` opens the caller's file again, for no more than it is open for already. */
-static void grant_reopening(const struct init *init, int fd)
+static int grant_reopening(const struct init *init, int fd, struct error *err)
 {
     const int flags = fcntl(fd, F_GETFL);
     LandlockGrant grant = LANDLOCK_GRANT__INIT;
-    struct error pathless; /* a pipe takes no rule, and needs none */
     struct stat st;
 
     if (flags < 0 || (flags & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
         (init->launch->terminal_fds & (1U << fd)))
-        return;
+        return 0;
+    grant.path = (char *)"stdin, stdout or stderr";
     grant.read = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
     grant.write = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
-    landlock_grant(init->ruleset_fd, fd, &grant, &pathless);
+
+    const int result = landlock_grant(init->ruleset_fd, fd, &grant, err);
+
+    return error_is_shortage(-result) ? result : 0; /* a pipe takes no rule, and needs none */
 }
 
 int walls_prepare_landlock(struct init *init, struct error *err)
@@ -40,7 +43,8 @@ int walls_prepare_landlock(struct init *init, struct error *err)
             return error_result(err);
     }
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        grant_reopening(init, fd);
+        if (grant_reopening(init, fd, err) < 0)
+            return error_result(err);
     return 0;
 }
 

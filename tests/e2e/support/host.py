@@ -28,6 +28,10 @@ def user(kind):
     return User(entry.pw_name, entry.pw_uid, entry.pw_gid)
 
 
+def is_guest():
+    return "PICKET_IN_GUEST" in os.environ
+
+
 def scratch():
     return Path(os.environ["PICKET_E2E_SCRATCH"])
 
