@@ -95,8 +95,7 @@ static void count_loss(void *count, uint64_t lost, bool were_allowed)
 static int run_child(const struct cgroup *cgroup, const struct trial *trial, int ruleset_fd,
                      struct error *err)
 {
-    SCOPED(scope_close) int pidfd = -1;
-    const int pid = cgroup_fork(cgroup, 0, &pidfd, err);
+    const int pid = cgroup_fork(cgroup, err);
     int status = 0;
 
     if (pid == 0)

@@ -73,19 +73,15 @@ int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, st
     return result;
 }
 
-int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
-                struct error *err)
+int cgroup_fork(const struct cgroup *cgroup, struct error *err)
 {
-    int pidfd = -1;
-    struct clone_args args = { .flags = clone_flags | CLONE_INTO_CGROUP | CLONE_PIDFD,
-                               .pidfd = (uintptr_t)&pidfd,
+    struct clone_args args = { .flags = CLONE_INTO_CGROUP,
                                .exit_signal = SIGCHLD,
                                .cgroup = (uint64_t)cgroup->fd };
     const long pid = syscall(SYS_clone3, &args, sizeof(args));
 
     if (pid < 0)
-        return error_set(err, errno, "cannot start a process in its cgroup and namespaces: %m");
-    *out_pidfd = pidfd;
+        return error_set(err, errno, "cannot start a process in its cgroup: %m");
     return (int)pid;
 }
 

@@ -21,13 +21,11 @@ int cgroup_create(const CgroupHome *home, const char *name, const Resources *res
 /* Opens what an earlier supervisor made, or someone else. */
 int cgroup_open(const CgroupHome *home, const char *name, struct cgroup *out, struct error *err);
 
-/* Like fork(), but the child starts in the v2 cgroup, and in the new namespaces of `clone_flags`.
- * It has skipped the C library's fork handlers, so it should do little but exec or _exit. The
- * parent gets a pidfd. Returns the pid, 0 or -errno. */
-int cgroup_fork(const struct cgroup *cgroup, uint64_t clone_flags, int *out_pidfd,
-                struct error *err);
+/* Like fork(), but the child starts in the v2 cgroup. It has skipped the C library's fork handlers,
+ * so it should do little but _exit. Returns the pid, 0 or -errno. */
+int cgroup_fork(const struct cgroup *cgroup, struct error *err);
 
-/* For that child. Returns 0 or -errno. */
+/* Moves the calling thread into the v1 cgroups. Returns 0 or -errno, and sets errno. */
 int cgroup_join_v1(const struct cgroup *cgroup);
 
 /* The number after `key` in a file of "key number" lines; 0 if there is none. */

@@ -13,6 +13,7 @@
 #include "agent/daemon/service.h"
 #include "base/scope.h"
 #include "base/version.h"
+#include "sandbox/spawn.h"
 
 /* On demand, whoever started us reads this until it closes. It carries the reason for a failure. */
 enum { REPORT_FD = 3 };
@@ -45,6 +46,7 @@ static void settle_process(void)
             open("/dev/null", O_RDWR); /* NOLINT(android-cloexec-open): it stands for stdio */
     /* What it inherits, such as a pod's credentials, is not for its children. */
     close_range(REPORT_FD, ~0U, CLOSE_RANGE_CLOEXEC);
+    spawn_reserve();
     umask(USUAL_UMASK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);

@@ -79,6 +79,9 @@ void run_emit(struct run *run, struct audit_event event)
 void run_emit_unsent(struct run *run)
 {
     for (enum stream stream = 0; stream < STREAMS && reader_of(run); stream++) {
+        if (run->unsent_counts[stream] == 0)
+            continue;
+
         SCOPED(arena_release) struct arena arena = { 0 };
         EventLine line = EVENT_LINE__INIT;
         struct audit_event event = { .time_ns = clock_ns(CLOCK_REALTIME),
@@ -89,8 +92,6 @@ void run_emit_unsent(struct run *run)
                                      .reason = "slow-reader",
                                      .count = MOVE(run->unsent_counts[stream], 0) };
 
-        if (event.count == 0)
-            continue;
         describe_sandbox(run, &event);
         line.json = event_to_json(&arena, &event);
         client_send(run->client, CHANNEL_MESSAGE(EVENT, event, &line));

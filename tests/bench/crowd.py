@@ -11,6 +11,7 @@ import bed
 
 TIME_TARGET, MEMORY_TARGET = 1.5, 1_000_000
 FEW, MANY = 100, 1000
+UNCONFINED = 200  # which show what the kernel spends on the workload itself
 HOST_ROUNDS, GUEST_ROUNDS = 100, 15
 KIB = 1024
 # How long the kernel may take to free what it has put off, and to add up its counters.
@@ -79,7 +80,7 @@ def state_bytes(root):
     return sum(path.lstat().st_blocks * 512 for path in Path(root, "sandboxes").glob("*/*"))
 
 
-def weigh(crowd, root, kernel_before):
+def weigh(crowd, root, kernel_before, workload_kernel):
     picketd = int(Path(root, "picketd.pid").read_text())
     inits = [pid for pid in children(picketd)
              if Path(f"/proc/{pid}/comm").read_text() == "picket-init\n"]
@@ -93,7 +94,9 @@ def weigh(crowd, root, kernel_before):
               "state": state_bytes(root),
               "client": process_bytes(client.pid for client in crowd.clients),
               "workload": process_bytes(children(*inits))}
-    return {name: total / len(inits) for name, total in totals.items()}
+    each = {name: total / len(inits) for name, total in totals.items()}
+    return {**each, "kernel": each["kernel"] - workload_kernel,
+            "workload": each["workload"] + workload_kernel}
 
 
 def compare(engine, rounds):
@@ -101,18 +104,21 @@ def compare(engine, rounds):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     picket = [bed.BUILD / "picket", "run", "--engine", engine, "--"]
     with (bed.supervisor() as environment, tempfile.TemporaryDirectory(dir="/var/tmp") as workspace,
-          Crowd(picket, env=environment, cwd=workspace) as crowd):
+          Crowd([]) as unconfined, Crowd(picket, env=environment, cwd=workspace) as crowd):
         def start_ms():
             return int(bed.output_of([bed.BUILD / "bench/interleave", str(rounds), *picket,
                                       "/bin/true"], env=environment, cwd=workspace)) / 1e6
 
         bed.output_of([*picket, "/bin/true"], env=environment, cwd=workspace)
         time.sleep(SETTLE_S)
+        kernel_idle = kernel_bytes()
+        unconfined.grow_to(UNCONFINED)
         kernel_before = kernel_bytes()
         crowd.grow_to(FEW)
         before_ms = start_ms()
         crowd.grow_to(MANY)
-        memory = weigh(crowd, environment["PICKET_ROOT"], kernel_before)
+        memory = weigh(crowd, environment["PICKET_ROOT"], kernel_before,
+                       (kernel_before - kernel_idle) / UNCONFINED)
         many_ms = start_ms()
         crowd.shrink_to(FEW)
         time.sleep(SETTLE_S)
@@ -143,5 +149,5 @@ def measure():
                       f"{result['workload'] / 1000:.0f}"])
     bed.print_table("Start-up of /bin/true among live sandboxes: median milliseconds", times)
     bed.print_table(f"Memory for each of {MANY:,} sandboxes, in kB. The total has the waiting "
-                    "client, and of the workload only what is in `kernel`", sizes)
+                    "client, and not the workload", sizes)
     return errors

@@ -28,7 +28,8 @@ enum { EXIT_USAGE = 2, ARGUMENTS = 5, CALL_STOP = SIGTRAP | 0x80, EVENT_SHIFT = 
 /* These need no memory, or have no way to say that they failed. */
 /* clang-format off */
 static const long sure_calls[] = {
-    SYS_arch_prctl, SYS_brk, SYS_clock_gettime, SYS_close, SYS_epoll_wait, SYS_exit_group,
+    SYS_arch_prctl, SYS_brk, SYS_clock_gettime, SYS_close, SYS_dup3, SYS_epoll_wait,
+    SYS_exit_group,
     SYS_fcntl, SYS_futex, SYS_getegid, SYS_geteuid, SYS_getgid, SYS_getpid, SYS_getrandom,
     SYS_getuid, SYS_kill, SYS_madvise, SYS_munmap, SYS_pidfd_send_signal, SYS_prlimit64,
     SYS_restart_syscall, SYS_rseq, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
