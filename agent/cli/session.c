@@ -2,6 +2,7 @@
 #include "agent/cli/session.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/socket.h>
 
 #include "agent/cli/commands.h"
@@ -215,8 +216,10 @@ static void take_turn(struct session *session)
     reporter_catch_up(session->reporter, !session->has_exited);
     session->is_over |= session->has_exited && session->supervisor.fd < 0;
     if (session->is_started && session->is_ready && !session->is_over && !session->has_exited &&
-        !MOVE(session->has_begun, true))
+        !MOVE(session->has_begun, true)) {
         job_begin(&session->job, MOVE(session->master_fd, -1));
+        malloc_trim(0); /* what reading the policy took; we may now wait for days */
+    }
 }
 
 static int request(struct session *session, SandboxSpec *spec, struct error *err)
