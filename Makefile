@@ -117,6 +117,6 @@ help: ## List the targets
 	@echo
 	@echo '  V=1 shows commands, BUILD=DIR moves the output, INSTALL_DEPS=no installs no packages.'
 
-include mk/test.mk mk/bundle.mk mk/kubernetes.mk mk/unit.mk mk/lint.mk mk/packages.mk mk/install.mk
+include mk/test.mk mk/soak.mk mk/bundle.mk mk/kubernetes.mk mk/unit.mk mk/lint.mk mk/packages.mk mk/install.mk
 
 -include $(wildcard $(foreach depth,*/* */*/* */*/*/* */*/*/*/*,$(call every_build_of,$(depth).d)))
