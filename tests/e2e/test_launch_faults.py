@@ -75,6 +75,16 @@ def test_one_descriptor_more_at_a_time(launches, own_installation):
         assert f"too few of its {most} file descriptors" in run.err or "Too many open" in run.err
     assert most > first_free and daemon.poll() is None
 
+    # And the client's, from the fewest with which it can be loaded.
+    for most in itertools.count(4):
+        run = launches.start(
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))).finish()
+        launches.await_order()
+        if launches.judge(run).status == 0:
+            break
+        assert "Too many open files" in run.err
+    assert most > 4
+
 
 @HOST_ONLY
 def test_no_memory(launches, own, own_installation):

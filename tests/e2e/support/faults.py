@@ -43,13 +43,16 @@ class Interruption(contextlib.AbstractContextManager):
             rest, _ = self.process.communicate(timeout=DEADLINE_S)
             self.call = self.call or rest.decode().strip()
 
-    def comes_before_the_end_of(self, process):
-        pidfd = os.pidfd_open(process.pid)
-        ready = select.select([self.process.stdout, pidfd], [], [], DEADLINE_S)[0]
-        os.close(pidfd)
-        if self.process.stdout in ready:
+    def has_come(self):
+        if not self.call and select.select([self.process.stdout], [], [], 0)[0]:
             self.call = self.process.stdout.readline().decode().strip()
         return bool(self.call)
+
+    def comes_before_the_end_of(self, process):
+        pidfd = os.pidfd_open(process.pid)
+        select.select([self.process.stdout, pidfd], [], [], DEADLINE_S)
+        os.close(pidfd)
+        return self.has_come()
 
 
 class Launches:
@@ -79,9 +82,9 @@ class Launches:
         assert self.answers_a_client()
         self.before = census.take(self.installation)
 
-    def start(self):
+    def start(self, **popen):
         return self.picket.start(host.probe(), *words(self.calls), policy=self.policy,
-                                 options=["--quiet"])
+                                 options=["--quiet"], **popen)
 
     def judge(self, run):
         """It ran as it does with no fault; or it was stopped, and the user was told."""
