@@ -51,8 +51,10 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/unit/obj/tests/unit/%.o \
 		$$(call archives,unit,$$(call unit_folders,$$(*D)))
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $(GROUPED) $(TEST_LIBS) -lcmocka
 
+# Unlike gcc, clang does not define the macro by which arenas know to let ASan see each allocation.
 $(BUILD)/fuzz/obj/%.o: %.c | fuzz-packages $(GENERATED)
-	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
+	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link \
+		-D__SANITIZE_ADDRESS__=1 -c -o $@ $<
 
 $(BUILD)/fuzz/lib/%.a: $$(call members,fuzz,$$*)
 	$(call step,AR) $(ARCHIVE)
