@@ -21,7 +21,14 @@ LINKS_agent/init := agent/init protocol sandbox
 LINKS_agent/daemon := agent/daemon providers engine audit $(POLICY) protocol sandbox
 LINKS_agent/resolver := agent/daemon/resolver protocol sandbox
 LINKS_agent := $(LINKS_agent/cli)
-FUZZED_FOLDERS := agent/daemon/resolver audit $(wildcard bundle) config $(POLICY) protocol sandbox base
+
+# The same for tests/fuzz/<name>_fuzz.c, besides FUZZED_FOLDERS. Its helpers are in tests/fuzz/<name>/.
+FUZZED_FOLDERS := audit config $(POLICY) protocol sandbox base
+FUZZES_bundle := bundle
+FUZZES_dns := agent/daemon/resolver
+FUZZES_event := exporters
+FUZZES_host := agent/daemon/kubernetes agent/hook
+FUZZES_protocol := agent/daemon providers engine
 
 UNIT_SOURCES := $(wildcard tests/unit/*/*_test.c tests/unit/agent/*/*_test.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
@@ -52,16 +59,26 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/unit/obj/tests/unit/%.o \
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $(GROUPED) $(TEST_LIBS) -lcmocka
 
 # Unlike gcc, clang does not define the macro by which arenas know to let ASan see each allocation.
+# It takes a variable that is only there for its cleanup as unused, and an empty list's end, NULL + 0,
+# as an overflow: that check is left to gcc's builds where such loops are the custom.
+$(foreach folder,policy/compile policy/mounts policy/names agent/daemon/regime agent/daemon/run, \
+	$(BUILD)/fuzz/obj/$(folder)%): SANITIZE += -fno-sanitize=pointer-overflow
 $(BUILD)/fuzz/obj/%.o: %.c | fuzz-packages $(GENERATED)
 	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link \
-		-D__SANITIZE_ADDRESS__=1 -c -o $@ $<
+		-D__SANITIZE_ADDRESS__=1 -Wno-unused-variable -Wno-missing-field-initializers \
+		-Wno-implicit-const-int-float-conversion -c -o $@ $<
 
 $(BUILD)/fuzz/lib/%.a: $$(call members,fuzz,$$*)
 	$(call step,AR) $(ARCHIVE)
 
-$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/obj/tests/fuzz/%.o \
-		$(call archives,fuzz,tests/fuzz $(FUZZED_FOLDERS))
-	$(call step,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $(GROUPED) $(TEST_LIBS)
+# These have stand-ins, and the first definition of a name wins.
+$(BUILD)/fuzz/protocol_fuzz: STAND_INS := -Wl,-z,muldefs
+$(BUILD)/fuzz/host_fuzz: STAND_INS := -Wl,-z,muldefs,--wrap=open
+$(BUILD)/fuzz/lib/agent/daemon.a: WITHOUT += agent/daemon/images.c
+
+$(FUZZERS): $(BUILD)/fuzz/%_fuzz: $(BUILD)/fuzz/obj/tests/fuzz/%_fuzz.o \
+		$$(call members,fuzz,tests/fuzz/$$*) $$(call archives,fuzz,$$(FUZZES_$$*) $(FUZZED_FOLDERS))
+	$(call step,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer $(STAND_INS) -o $@ $(GROUPED) $(TEST_LIBS)
 
 .PHONY: unit fuzz
 
