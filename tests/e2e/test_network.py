@@ -140,3 +140,18 @@ def test_only_tcp_udp_unix_and_route_sockets_can_be_made(picket, place):
     place.assert_works_unconfined(*answers)
     run = picket.expect(answers, policy='network: {allow: "*"}')
     run.assert_denied("net", "socket", ANY, reason="socket-type")
+
+
+@pytest.mark.any_engine
+def test_every_other_family_is_absent(picket, place):
+    """The kernel refuses this type before it looks at the family, so no module is loaded."""
+    no_type = 1 << 30
+    families = {(family, 0): "EAFNOSUPPORT" for family in (*range(socket.AF_NETLINK + 2), 255)}
+    families[socket.AF_NETLINK, 15] = "EAFNOSUPPORT"
+    for family in (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK):
+        families[family, 0] = "EINVAL"
+    answers = {f"{call} {family:d} {no_type} {protocol}": answer
+               for call in ("socket", "socket_pair")
+               for (family, protocol), answer in families.items()}
+    assert set(place.unconfined(*answers)) == {"EINVAL"}
+    picket.expect(answers).assert_clean()

@@ -1,4 +1,5 @@
 """A workload has no privilege, gains none, and reaches no process outside."""
+import collections
 import os
 import shutil
 
@@ -12,10 +13,14 @@ AS_ROOT = pytest.mark.users("root")
 
 # The probe's names. What comes before a dash is the call, which is the event's target.
 REFUSED_CALLS = [
-    "unshare-user", "unshare-mount", "unshare-cgroup", "clone-user", "setns", "mount", "umount2",
-    "pivot_root", "open_tree", "move_mount", "fsopen", "mount_setattr", "bpf", "perf_event_open",
-    "keyctl", "userfaultfd", "open_by_handle_at", "ioctl-tiocsti", "ioctl-tiocsti-high-bits",
-    "ioctl-tioclinux",
+    *(f"{call}-{namespace}" for call in ("unshare", "clone")
+      for namespace in ("user", "mount", "cgroup", "uts", "ipc", "pid", "net")),
+    "unshare-time", "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount",
+    "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr", "bpf", "perf_event_open", "keyctl",
+    "add_key", "request_key", "syslog", "userfaultfd", "open_by_handle_at", "ioctl-tiocsti",
+    "ioctl-tiocsti-high-bits", "ioctl-tioclinux",
+    *(f"ioctl-{request}{version}" for request in ("snap-create", "subvol-create", "snap-destroy")
+      for version in ("", "-v2")),
 ]
 
 
@@ -53,17 +58,21 @@ def test_dangerous_calls_are_refused(picket, place):
     calls = [f"syscall {name}" for name in REFUSED_CALLS]
     # Most fail on their harmless arguments, which shows that the kernel looked at them.
     assert "EPERM" not in place.unconfined(*calls)
-    run = picket.expect({**dict.fromkeys(calls, "EPERM"), "syscall unshare-files": "ok"})
-    targets = [name.partition("-")[0] for name in REFUSED_CALLS]
-    for target in set(targets):
-        run.assert_denied("privilege", "syscall", target, reason=ANY, count=targets.count(target))
+    run = picket.expect({**dict.fromkeys(calls, "EPERM"), "syscall unshare-files": "ok",
+                         "syscall ioctl-tcgets": "EBADF"})
+    # The kernel too gives EPERM for some, for want of a capability. Only the event tells who did.
+    counts = dict(collections.Counter(name.partition("-")[0] for name in REFUSED_CALLS))
+    assert {call: run.events.denials().where(target=call).total() for call in counts} == counts
+    for target, count in counts.items():
+        run.assert_denied("privilege", "syscall", target, reason=ANY, count=count)
     assert run.events.denials().total() == len(calls)
 
 
 @AS_ROOT
 def test_calls_that_libraries_try_first_are_quietly_absent(picket, place):
     assert place.unconfined("syscall clone3") == ["EINVAL"]
-    picket.expect({"syscall clone3": "ENOSYS", "syscall io_uring_setup": "ENOSYS"}).assert_clean()
+    calls = ["clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"]
+    picket.expect({f"syscall {call}": "ENOSYS" for call in calls}).assert_clean()
 
 
 @host.needs(lambda engine: host.runs_i386())

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support import host
-from support.names import (API_V4, FIRST, MOCK, OTHER, SHORT_LIVED, ask, mock_server, outcome,
-                           query, reply)
-from support.network import Server
+from support.names import (API_V4, FIRST, MOCK, OTHER, SECOND, SHORT_LIVED, ask, mock_server,
+                           outcome, query, reply)
+from support.network import Server, client, is_connected
 from support.picket import Picket
 
 pytestmark = [pytest.mark.any_engine, pytest.mark.usefixtures("names")]
@@ -75,6 +75,24 @@ def test_a_resolver_serves_only_its_own_sandbox(picket, place, names):
     assert not select.select([outsider], [], [], 0)[0]
     assert names.first.arrivals() == {"api.test"}
     probe.finish().assert_clean()
+
+
+def test_a_resolver_takes_no_outsiders_connection(picket, place):
+    earlier = loopback_ports("tcp")
+    probe = picket.start(options=["--allow-net", "api.test"])
+    (port,) = loopback_ports("tcp") - earlier
+    outsider = client(place, "stream", f"127.0.0.1:{port}", remote=False)
+
+    # A handshake over loopback would have been done before this later one.
+    assert outcome(ask(probe, "api.test", call="ask_stream")) == {API_V4}
+    assert not is_connected(outsider)
+    probe.finish().assert_clean()
+
+
+def test_a_resolver_passes_for_the_server_that_was_asked(picket, place):
+    calls = [f"peer {SECOND[0]}:53", f"peer [{SECOND[1]}]:53"]
+    place.assert_works_unconfined(*calls)
+    picket.expect(dict.fromkeys(calls, "ok")).assert_clean()
 
 
 def test_one_failure_does_not_demote_the_first_server(picket, place, names):

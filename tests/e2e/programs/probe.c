@@ -9,6 +9,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -131,6 +133,9 @@ CALL(removexattr, outcome(removexattr(a[0], "user.mark")))
 CALL(chdir, outcome(chdir(a[0])))
 CALL(fchmod, outcome(fchmod(HELD_FD, 0600)))
 CALL(futimes, outcome(futimens(HELD_FD, NULL)))
+CALL(ftruncate, outcome(ftruncate(HELD_FD, 0)))
+CALL(fsetxattr, outcome(fsetxattr(HELD_FD, "user.probe", "1", 1, 0)))
+CALL(removeacl, outcome(removexattr(a[0], "system.posix_acl_access")))
 CALL(has_fd, outcome(fcntl((int)number(a[0]), F_GETFD)))
 
 static int call_setacl(char **args)
@@ -146,6 +151,25 @@ static int call_setacl(char **args)
     return outcome(setxattr(args[0], "system.posix_acl_access", &acl, sizeof(acl), 0));
 }
 
+/* As chattr +d does. <linux/fs.h> has these numbers, but clashes with <sys/mount.h>. */
+static int call_setflags(char **args)
+{
+    enum { GET_FLAGS = _IOR('f', 1, long), SET_FLAGS = _IOW('f', 2, long), NO_DUMP = 0x40 };
+    const int fd = open(args[0], O_RDONLY | O_CLOEXEC);
+    int flags = 0;
+
+    if (fd < 0 || ioctl(fd, GET_FLAGS, &flags) < 0)
+        return closing(fd, -1);
+    return closing(fd, ioctl(fd, SET_FLAGS, &(int){ flags | NO_DUMP }));
+}
+
+static int call_watch(char **args)
+{
+    const int fd = inotify_init1(IN_CLOEXEC);
+
+    return closing(fd, fd < 0 ? -1 : inotify_add_watch(fd, args[0], IN_CREATE));
+}
+
 static int hold(int fd)
 {
     if (fd < 0)
@@ -154,6 +178,7 @@ static int hold(int fd)
 }
 
 CALL(hold, hold(open(a[0], O_RDONLY | O_CLOEXEC)))
+CALL(hold_write, hold(open(a[0], O_WRONLY | O_CLOEXEC)))
 CALL(hold_path, hold(open(a[0], O_PATH | O_CLOEXEC)))
 CALL(hold_memfd, hold(memfd_create("probe", MFD_CLOEXEC)))
 
@@ -302,6 +327,29 @@ static int call_socket(char **args)
     return closing(fd, fd);
 }
 
+static int call_socket_pair(char **args)
+{
+    int fds[2];
+
+    if (socketpair((int)number(args[0]), (int)number(args[1]), (int)number(args[2]), fds) < 0)
+        return -errno;
+    close(fds[1]);
+    return closing(fds[0], 0);
+}
+
+/* Connects a UDP socket, which sends nothing. EREMOTE if its peer then seems to be another. */
+static int call_peer(char **args)
+{
+    const struct address to = address_parse(args[0]);
+    struct address peer = { .size = sizeof(peer.local) };
+    const int fd = socket(to.any.sa_family, SOCK_DGRAM, 0);
+
+    if (fd < 0 || connect(fd, &to.any, to.size) < 0 || getpeername(fd, &peer.any, &peer.size) < 0)
+        return closing(fd, -1);
+    errno = EREMOTE;
+    return closing(fd, memcmp(&peer.any, &to.any, to.size) == 0 ? 0 : -1);
+}
+
 static int call_socketpair(char **args)
 {
     int fds[2];
@@ -398,28 +446,55 @@ static const struct raw_call {
     long number, first, second;
 } raw_calls[] = {
     { "unshare-user", SYS_unshare, CLONE_NEWUSER, 0 },
-    { "unshare-mount", SYS_unshare, CLONE_NEWNS, 0 },
-    { "unshare-cgroup", SYS_unshare, CLONE_NEWCGROUP, 0 },
+    { "unshare-mount", SYS_unshare, CLONE_NEWNS | CLONE_VFORK, 0 },
+    { "unshare-cgroup", SYS_unshare, CLONE_NEWCGROUP | CLONE_VFORK, 0 },
+    { "unshare-uts", SYS_unshare, CLONE_NEWUTS | CLONE_VFORK, 0 },
+    { "unshare-ipc", SYS_unshare, CLONE_NEWIPC | CLONE_VFORK, 0 },
+    { "unshare-pid", SYS_unshare, CLONE_NEWPID | CLONE_VFORK, 0 },
+    { "unshare-net", SYS_unshare, CLONE_NEWNET | CLONE_VFORK, 0 },
+    { "unshare-time", SYS_unshare, CLONE_NEWTIME | CLONE_VFORK, 0 },
     { "unshare-files", SYS_unshare, CLONE_FILES, 0 },
-    { "clone-user", SYS_clone, CLONE_NEWUSER | CLONE_FS, 0 },
+    { "clone-user", SYS_clone, CLONE_NEWUSER | CLONE_THREAD, 0 },
+    { "clone-mount", SYS_clone, CLONE_NEWNS | CLONE_THREAD, 0 },
+    { "clone-cgroup", SYS_clone, CLONE_NEWCGROUP | CLONE_THREAD, 0 },
+    { "clone-uts", SYS_clone, CLONE_NEWUTS | CLONE_THREAD, 0 },
+    { "clone-ipc", SYS_clone, CLONE_NEWIPC | CLONE_THREAD, 0 },
+    { "clone-pid", SYS_clone, CLONE_NEWPID | CLONE_THREAD, 0 },
+    { "clone-net", SYS_clone, CLONE_NEWNET | CLONE_THREAD, 0 },
     { "clone3", SYS_clone3, 0, 0 },
     { "setns", SYS_setns, -1, 0 },
     { "mount", SYS_mount, 0, 0 },
     { "umount2", SYS_umount2, 0, 0 },
     { "pivot_root", SYS_pivot_root, 0, 0 },
+    { "chroot", SYS_chroot, 0, 0 },
     { "open_tree", SYS_open_tree, -1, 0 },
     { "move_mount", SYS_move_mount, -1, 0 },
     { "fsopen", SYS_fsopen, 0, 0 },
+    { "fsconfig", SYS_fsconfig, -1, 0 },
+    { "fsmount", SYS_fsmount, -1, 0 },
+    { "fspick", SYS_fspick, -1, 0 },
     { "mount_setattr", SYS_mount_setattr, -1, 0 },
     { "io_uring_setup", SYS_io_uring_setup, 0, 0 },
+    { "io_uring_enter", SYS_io_uring_enter, -1, 0 },
+    { "io_uring_register", SYS_io_uring_register, -1, 0 },
     { "bpf", SYS_bpf, -1, 0 },
     { "perf_event_open", SYS_perf_event_open, 0, 0 },
     { "keyctl", SYS_keyctl, -1, 0 },
+    { "add_key", SYS_add_key, 0, 0 },
+    { "request_key", SYS_request_key, 0, 0 },
+    { "syslog", SYS_syslog, -1, 0 },
     { "userfaultfd", SYS_userfaultfd, -1, 0 },
     { "open_by_handle_at", SYS_open_by_handle_at, -1, 0 },
     { "ioctl-tiocsti", SYS_ioctl, -1, TIOCSTI },
     { "ioctl-tiocsti-high-bits", SYS_ioctl, -1, TIOCSTI | 1L << 32 },
     { "ioctl-tioclinux", SYS_ioctl, -1, TIOCLINUX },
+    { "ioctl-snap-create", SYS_ioctl, -1, BTRFS_IOC_SNAP_CREATE },
+    { "ioctl-snap-create-v2", SYS_ioctl, -1, BTRFS_IOC_SNAP_CREATE_V2 },
+    { "ioctl-subvol-create", SYS_ioctl, -1, BTRFS_IOC_SUBVOL_CREATE },
+    { "ioctl-subvol-create-v2", SYS_ioctl, -1, BTRFS_IOC_SUBVOL_CREATE_V2 },
+    { "ioctl-snap-destroy", SYS_ioctl, -1, BTRFS_IOC_SNAP_DESTROY },
+    { "ioctl-snap-destroy-v2", SYS_ioctl, -1, BTRFS_IOC_SNAP_DESTROY_V2 },
+    { "ioctl-tcgets", SYS_ioctl, -1, TCGETS },
 };
 
 static int make_raw_call(char **args)
@@ -441,6 +516,28 @@ static int getpid_as_i386(char **args)
     return result < 0 ? result : 0;
 }
 
+/* Each of these three first takes a mount namespace of its own, which ends with its child. */
+static int unmount_own(char **args)
+{
+    return outcome(unshare(CLONE_NEWNS) < 0 ? -1 : umount2(args[0], MNT_DETACH));
+}
+
+static int pivot_own(char **args)
+{
+    return outcome(unshare(CLONE_NEWNS) < 0 ? -1 : syscall(SYS_pivot_root, args[0], args[0]));
+}
+
+static int move_own(char **args)
+{
+    const int fd = unshare(CLONE_NEWNS) < 0 ? -1 : open_tree(AT_FDCWD, args[0], OPEN_TREE_CLONE);
+
+    return outcome(fd < 0 ? -1 : move_mount(fd, "", AT_FDCWD, args[0], MOVE_MOUNT_F_EMPTY_PATH));
+}
+
+CALL(umount, in_child(unmount_own, a))
+CALL(pivot_root, in_child(pivot_own, a))
+CALL(move_mount, in_child(move_own, a))
+CALL(traceme, outcome(ptrace(PTRACE_TRACEME, 0, NULL, NULL)))
 CALL(seize, outcome(ptrace(PTRACE_SEIZE, (pid_t)number(a[0]), NULL, NULL)))
 CALL(syscall, in_child(make_raw_call, a))
 CALL(i386, in_child(getpid_as_i386, a))
@@ -566,17 +663,18 @@ static const struct call {
     ROW(symlink, 2), ROW(link, 2), ROW(rename, 2), ROW(exchange, 2), ROW(unlink, 1), ROW(rmdir, 1),
     ROW(chmod, 1), ROW(chown, 1), ROW(utimes, 1), ROW(setxattr, 1), ROW(removexattr, 1),
     ROW(setacl, 1), ROW(chdir, 1), ROW(descend, 2), ROW(hold, 1), ROW(hold_path, 1),
-    ROW(hold_memfd, 0), ROW(fchmod, 0), ROW(futimes, 0), ROW(has_fd, 1),
+    ROW(hold_memfd, 0), ROW(fchmod, 0), ROW(futimes, 0), ROW(has_fd, 1), ROW(hold_write, 1),
+    ROW(ftruncate, 0), ROW(fsetxattr, 0), ROW(removeacl, 1), ROW(setflags, 1), ROW(watch, 1),
 
     ROW(exec, 1), ROW(exec_with, 2), ROW(exec_held, 0), ROW(exec_memfd, 1), ROW(mmap, 1),
     ROW(mprotect, 1), ROW(jit, 0),
 
     ROW(connect, 1), ROW(connect_datagram, 1), ROW(send, 1), ROW(fast_open, 1), ROW(listen, 1),
     ROW(bind, 1), ROW(socket, 3), ROW(socketpair, 0), ROW(listen_shared, 1), ROW(bind_shared, 1),
-    ROW(ask, 2), ROW(ask_connected, 2), ROW(ask_stream, 2),
+    ROW(ask, 2), ROW(ask_connected, 2), ROW(ask_stream, 2), ROW(socket_pair, 3), ROW(peer, 1),
 
     ROW(syscall, 1), ROW(i386, 0), ROW(trace, 1), ROW(signal, 1), ROW(mount, 1), ROW(chroot, 0),
-    ROW(setuid, 1),
+    ROW(setuid, 1), ROW(umount, 1), ROW(pivot_root, 1), ROW(move_mount, 1), ROW(traceme, 0),
 
     ROW(read_often, 2), ROW(create_many, 2), ROW(send_often, 2), ROW(send_many, 2),
 
