@@ -87,3 +87,5 @@ unit: $(UNIT_TESTS) ## Run the unit tests
 
 fuzz: $(FUZZERS) ## Run each fuzzer for FUZZ_SECONDS (20)
 	@scripts/run-fuzzers $(BUILD)/results $(FUZZ_SECONDS) $^
+
+include mk/soundness.mk
