@@ -60,13 +60,11 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/unit/obj/tests/unit/%.o \
 
 # Unlike gcc, clang does not define the macro by which arenas know to let ASan see each allocation.
 # It takes a variable that is only there for its cleanup as unused, and an empty list's end, NULL + 0,
-# as an overflow: that check is left to gcc's builds where such loops are the custom.
-$(foreach folder,policy/compile policy/mounts policy/names agent/daemon/regime agent/daemon/run, \
-	$(BUILD)/fuzz/obj/$(folder)%): SANITIZE += -fno-sanitize=pointer-overflow
+# as an overflow. scripts/run-fuzzers fails for any other.
 $(BUILD)/fuzz/obj/%.o: %.c | fuzz-packages $(GENERATED)
 	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link \
-		-D__SANITIZE_ADDRESS__=1 -Wno-unused-variable -Wno-missing-field-initializers \
-		-Wno-implicit-const-int-float-conversion -c -o $@ $<
+		-D__SANITIZE_ADDRESS__=1 -fsanitize-recover=pointer-overflow -Wno-unused-variable \
+		-Wno-missing-field-initializers -Wno-implicit-const-int-float-conversion -c -o $@ $<
 
 $(BUILD)/fuzz/lib/%.a: $$(call members,fuzz,$$*)
 	$(call step,AR) $(ARCHIVE)

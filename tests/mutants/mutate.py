@@ -6,11 +6,11 @@ import fnmatch
 import json
 import os
 import re
+import shutil
 import traceback
 from pathlib import Path
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from catalogue import MUTANTS, UNREACHED
 
@@ -43,20 +43,35 @@ def programs_in_sources():
     return {f"bpf/{name}" for name in names}
 
 
+class Failures:
+    def __init__(self):
+        self.found = []
+
+    def pytest_runtest_logreport(self, report):
+        if not report.passed:
+            crash = getattr(report.longrepr, "reprcrash", None)
+            self.found.append([report.when, crash.message if crash else str(report.longrepr)])
+
+
 def failures_of(item, following):
-    return [[report.when, getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
-             or str(report.longrepr)]
-            for report in runtestprotocol(item, log=False, nextitem=following) if not report.passed]
+    failures, plugins = Failures(), item.config.pluginmanager
+    plugins.register(failures, "failures")
+    item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+    plugins.unregister(name="failures")
+    return failures.found
 
 
 def trial(mutant, items):
     """Each item's failures, as [phase, message]; and the lines of the journal."""
     CHOICE.write_text(f"{mutant}\n")
     JOURNAL.write_text("")
+    scratch = Path(os.environ["PICKET_E2E_SCRATCH"])
+    earlier = set(scratch.iterdir())
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
             items[0].config.option.verbose = 2  # so that messages are whole
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             failures = [failures_of(*pair) for pair in zip(items, [*items[1:], None])]
             with open(writer, "w") as pipe:
                 json.dump(failures, pipe)
@@ -67,6 +82,8 @@ def trial(mutant, items):
     with open(reader) as pipe:
         failures = json.load(pipe)
     os.waitpid(child, 0)
+    for path in set(scratch.iterdir()) - earlier:
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)
     return failures, set(JOURNAL.read_text().splitlines())
 
 
@@ -90,7 +107,7 @@ def why_not_caught(name, entry, item, control):
     if not failures:
         return "the test passed"
     if [phase for phase, _ in failures] != ["call"] or not re.search(entry.sign, failures[0][1]):
-        return f"the test failed, but not with /{entry.sign}/: {failures!r:.2000}"
+        return f"the test failed, but not with /{entry.sign}/: {failures!r:.1000}"
     return None
 
 
