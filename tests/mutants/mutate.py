@@ -22,13 +22,13 @@ CONTROL = "test_privilege.py::test_no_capabilities[{}-ordinary]"
 
 def pytest_addoption(parser):
     parser.addoption("--stage", help="host, or the guest's kernel")
-    parser.addoption("--only", default="*", help="a glob for the mutants' names")
+    parser.addoption("--only", default="*", help="globs for the mutants' names")
 
 
 def chosen(config):
     return {name: entry for name, entry in MUTANTS.items()
             if entry.stage == config.getoption("stage")
-            and fnmatch.fnmatchcase(name, config.getoption("only"))}
+            and any(fnmatch.fnmatchcase(name, glob) for glob in config.getoption("only").split())}
 
 
 def pytest_configure(config):
@@ -83,7 +83,10 @@ def trial(mutant, items):
         failures = json.load(pipe)
     os.waitpid(child, 0)
     for path in set(scratch.iterdir()) - earlier:
-        (shutil.rmtree if path.is_dir() else os.unlink)(path)
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)  # a mutant may have left a mount
+        else:
+            path.unlink()
     return failures, set(JOURNAL.read_text().splitlines())
 
 

@@ -516,6 +516,16 @@ static int getpid_as_i386(char **args)
     return result < 0 ? result : 0;
 }
 
+/* A refusal to unmount must not pass for a refusal to mount. */
+static int call_mount(char **args)
+{
+    const int code = outcome(mount("probe", args[0], "tmpfs", 0, NULL));
+
+    if (code == 0)
+        umount(args[0]);
+    return code;
+}
+
 /* Each of these three first takes a mount namespace of its own, which ends with its child. */
 static int unmount_own(char **args)
 {
@@ -543,7 +553,6 @@ CALL(syscall, in_child(make_raw_call, a))
 CALL(i386, in_child(getpid_as_i386, a))
 CALL(trace, in_child(call_seize, a))
 CALL(signal, outcome(kill((pid_t)number(a[0]), SIGURG)))
-CALL(mount, outcome(mount("probe", a[0], "tmpfs", 0, NULL) < 0 ? -1 : umount(a[0])))
 CALL(chroot, outcome(chroot("/")))
 CALL(setuid, outcome(setuid((uid_t)number(a[0]))))
 
