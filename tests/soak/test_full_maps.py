@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from support import census
+from support import census, host
 
 SLOTS = 1024
 
@@ -16,7 +16,7 @@ def assert_refused_until_one_ends(picket, installation, living, secret, phrase, 
     census.await_no_more_than(installation, before)
     for sandbox in (living[0], living[-1]):
         assert sandbox.call(f"read {secret}") == "EACCES"
-    assert living.pop(len(living) // 2).finish().status == 0
+    assert living.pop().finish().status == 0
     picket.expect({f"read {secret}": "EACCES"}, policy=policy)
 
 
@@ -44,7 +44,7 @@ def test_the_store_of_tables_is_full(roots, installation):
     paths = [f"/none/{os.urandom(40).hex()}" for _ in range(5000)]
     policy = roots.place.policy(f"filesystem: {{blocked: {json.dumps(paths)}}}")
     living = []
-    while roots.run("true", policy=policy).status == 0:
+    while roots.run(host.probe(), "uid", policy=policy).status == 0:
         living.append(roots.start(policy=policy))
     print(f"{len(living)} large tables fit")
     assert_refused_until_one_ends(roots, installation, living, secret, "table store", policy)

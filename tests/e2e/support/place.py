@@ -39,8 +39,9 @@ class Conversation:
         self.complaints = complaints
 
     def line(self):
-        ready, _, _ = select.select([self.process.stdout], [], [], DEADLINE_S)
-        line = self.process.stdout.readline() if ready else ""
+        output = select.poll()
+        output.register(self.process.stdout, select.POLLIN)
+        line = self.process.stdout.readline() if output.poll(DEADLINE_S * 1000) else ""
         assert line, f"the command did not answer\n{self.complaints()}"
         return line.rstrip("\n")
 
