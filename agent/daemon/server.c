@@ -140,6 +140,12 @@ static bool is_needed(struct daemon *daemon)
            daemon->exports->metrics[0] || export_has_work(daemon);
 }
 
+static void reap(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
 static void on_tick(int fd, short what, void *context)
 {
     struct server *server = context;
@@ -149,6 +155,7 @@ static void on_tick(int fd, short what, void *context)
     (void)fd;
     (void)what;
     daemon_arm(server->connections);
+    reap(); /* with no memory for its pipe, the loop misses a signal */
     debris_retry(daemon);
     engine_sweep(daemon->engine);
     for (struct run *run = daemon->runs, *next; run; run = next) {
@@ -173,8 +180,7 @@ static void on_signal(int number, short what, void *context)
 
     (void)what;
     if (number == SIGCHLD) {
-        while (waitpid(-1, NULL, WNOHANG) > 0)
-            continue;
+        reap();
     } else if (number == SIGHUP) {
         configure_reload(daemon);
     } else {
