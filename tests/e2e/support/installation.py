@@ -28,10 +28,13 @@ class Installation:
         return self
 
     def __exit__(self, *_):
-        # Only a picketd can clean up after one that was killed.
-        if not self.is_listening() and self.sandboxes():
-            self.start()
         self.stop()
+        # Only a picketd can clean up after one that was killed, or that left as a sandbox ended.
+        if self.sandboxes():
+            self.start()
+            with contextlib.suppress(TimeoutError):
+                wait_for(lambda: not self.sandboxes(), "the sandboxes to go")
+            self.stop()
         assert not self.sandboxes(), "the test left a sandbox running"
 
     def configure(self, text, **values):
