@@ -7,6 +7,8 @@ import pytest
 
 from support import census, host
 
+pytestmark = pytest.mark.host_only
+
 SLOTS = 1024
 
 
@@ -20,7 +22,6 @@ def assert_refused_until_one_ends(picket, installation, living, secret, phrase, 
     picket.expect({f"read {secret}": "EACCES"}, policy=policy)
 
 
-@pytest.mark.host_only
 def test_every_slot_is_taken(roots, installation):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     secret = roots.place.secret()
