@@ -7,7 +7,7 @@
 #include "sandbox/record.h"
 #include "tests/fuzz/protocol/machine.h"
 
-enum { TURNS = 4, REQUEST_FDS = 4, MAX_LABEL = 4 };
+enum { TURNS = 4, REQUEST_FDS = 4, MAX_LABEL = 4, PATIENCE_INPUTS = 1000 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -87,6 +87,19 @@ static void refuse(struct arena *arena, struct run *run, ProtobufCBinaryData pat
     }
 }
 
+/* If picketd came to refuse every seed, the fuzzer would go on passing and try next to nothing. */
+static void check_reach(bool is_running)
+{
+    static unsigned input_count;
+    static bool has_run;
+
+    has_run |= is_running;
+    if (++input_count == PATIENCE_INPUTS && !has_run) {
+        fputs("no input starts a sandbox; mend the seeds, or machine.c\n", stderr);
+        abort();
+    }
+}
+
 static void play(struct arena *arena, const struct script *script)
 {
     static struct event_base *loop;
@@ -99,7 +112,9 @@ static void play(struct arena *arena, const struct script *script)
         .local = RECORD_NEW(arena, HostConfig, host_config),
         .config = RECORD_NEW(arena, HostConfig, host_config),
         .exports = RECORD_NEW(arena, Exports, exports),
-        .cgroups = RECORD_NEW(arena, CgroupHome, cgroup_home),
+        .cgroups = &(CgroupHome){ PROTOBUF_C_MESSAGE_INIT(&cgroup_home__descriptor),
+                                  .unified = "/dev/null", .n_controllers = CGROUP_CONTROLLERS,
+                                  .controllers = (char *[CGROUP_CONTROLLERS]){ "", "", "" } },
         .proofs = { [0 ... PROBES - 1] = { .works = true } },
         .spare_compiler = CHILD_NONE,
         .ledger = &ledger,
@@ -110,6 +125,7 @@ static void play(struct arena *arena, const struct script *script)
     SCOPED(scope_close) const int first_fd = ask(&daemon, script->parts[SCRIPT_REQUEST]);
     SCOPED(scope_close) const int second_fd = ask(&daemon, script->parts[SCRIPT_LATER_REQUEST]);
 
+    check_reach(daemon.runs && daemon.runs->phase == RUN_RUNNING);
     for (struct run *run = daemon.runs; run; run = run->next)
         if (run->phase == RUN_RUNNING)
             refuse(arena, run, script->parts[SCRIPT_PATH]);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "agent/daemon/debris.h"
 #include "agent/daemon/journal.h"
 #include "agent/daemon/rebind.h"
 #include "agent/daemon/regime.h"
@@ -131,6 +132,10 @@ int record_save(int dir_fd, const char *name, const ProtobufCMessage *message, s
 
     memory_or_abort(record_copy(&arena, message));
     return 0;
+}
+
+void debris_clear(struct daemon *daemon, const char *id)
+{
 }
 
 int image_install(enum image which, const char *path, struct error *err)
