@@ -1,115 +1,57 @@
-"""Guest instructions that confinement adds to one open and close, as a ratio to AppArmor's."""
-import shutil
-import subprocess
-from pathlib import Path
-
+"""Guest instructions that confinement adds to one open and close."""
 import bed
+import open_bed
 
-TARGET = 1.5
-WORKSPACE = Path("/var/tmp/picket-bench/workspace")
-FILE = WORKSPACE / "src/module/example.txt"
-SECRET = FILE.with_name(".env")
-LOOP = [WORKSPACE / "open_loop", FILE, SECRET]
-POLICY_FILE = WORKSPACE.with_name("policy.yaml")
-
-# With ** globs no prefix settles the verdict, so the whole path must be read.
-BLOCKED = ["**/.env", "**/*.pem", "**/id_rsa", "**/.aws/credentials"]
-
-POLICY = f"""
-accept_weaker: [blocked-globs]
-filesystem:
-  read_write: [$WORKSPACE]
-  blocked: {BLOCKED}
-"""
-
-DENY_RULES = "\n".join(f"  deny /{glob}{{,/**}} rwlkmx," for glob in BLOCKED)
-PROFILE = f"""
-profile picket-bench flags=(attach_disconnected) {{
-  /{{usr,bin,sbin,lib,lib64}}/** rmix,
-  /{{etc,proc}}/** r,
-  /dev/{{null,zero,urandom}} rw,
-  {WORKSPACE}/** rwlkmix,
-{DENY_RULES}
-}}
-"""
-
-
-def count(prefix, expected_probe, environment=None):
-    """The probe proves that the loop was confined, or that it was not."""
-    cost, probe = bed.output_of([*prefix, *LOOP], env=environment, cwd=WORKSPACE).split()
-    if probe != expected_probe:
-        raise bed.NotMeasured(f"{SECRET} should have been {expected_probe}, but was {probe}")
-    return {"instructions": float(cost)}
-
-
-def picket_run(engine):
-    return [bed.BUILD / "picket", "run", "--quiet", "--engine", engine, "-p", POLICY_FILE, "--"]
-
-
-def unconfined():
-    return count([], "opened")
-
-
-def under_apparmor():
-    profile = WORKSPACE.with_name("profile")
-    profile.write_text(PROFILE)
-    bed.output_of(["apparmor_parser", "--replace", "--skip-cache", profile])
-    return count(["aa-exec", "--profile", "picket-bench", "--"], "refused")
-
-
-def under_picket(engine):
-    with bed.supervisor() as environment:
-        return count(picket_run(engine), "refused", environment)
-
-
-def beside_a_sandbox():
-    """A sandbox stays alive meanwhile, so that the hooks are certain to be attached."""
-    with bed.supervisor() as environment, subprocess.Popen(
-            [*picket_run("lsm"), "sh", "-c", "echo ready; exec cat"], env=environment,
-            cwd=WORKSPACE, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sandbox:
-        if sandbox.stdout.readline() != b"ready\n":
-            raise bed.NotMeasured("the idle sandbox did not start")
-        return unconfined()
-
-
-# The first two run before any picketd has.
+# The way to run the loop, and whether that confines it. The first two run before any picketd has.
 LEGS = {
-    "unconfined": unconfined,
-    "AppArmor": under_apparmor,
-    "picket lsm": lambda: under_picket("lsm"),
-    "outside, picketd running": beside_a_sandbox,
-    "picket landlock": lambda: under_picket("landlock"),
+    "unconfined": (open_bed.unconfined, False),
+    "AppArmor": (open_bed.under_apparmor, True),
+    "lsm": (lambda: open_bed.under_picket("lsm"), True),
+    "lsm, 10,000 rules": (lambda: open_bed.under_picket("lsm", open_bed.MANY_RULES), True),
+    "outside, lsm": (lambda: open_bed.beside_a_sandbox("lsm"), False),
+    "landlock": (lambda: open_bed.under_picket("landlock"), True),
+    "outside, landlock": (lambda: open_bed.beside_a_sandbox("landlock"), False),
 }
 
 
+def count(name):
+    way, is_confined = LEGS[name]
+    with way() as (prefix, environment):
+        return {"instructions": open_bed.run_loop(prefix, environment, is_confined)}
+
+
 def count_in_guest():
-    FILE.parent.mkdir(parents=True)
-    FILE.write_text("text\n")
-    SECRET.write_text("made up\n")
-    POLICY_FILE.write_text(POLICY)
-    shutil.copy(bed.BUILD / "bench/open_loop", WORKSPACE)
-    return {name: bed.attempt(leg) for name, leg in LEGS.items()}
+    open_bed.lay_out()
+    return {name: bed.attempt(count, name) for name in LEGS}
 
 
-def row_of(kernel, legs):
-    counts = {name: legs.get(name, {}).get("instructions") for name in LEGS}
-    base = counts.pop("unconfined")
-    if base is None:
-        return [kernel, "-"]
-    added = {name: value - base for name, value in counts.items() if value is not None}
-    row = [kernel, f"{base:,.0f}"]
-    row += [f"{added[name]:+,.0f}" if name in added else "-" for name in counts]
-    if {"picket lsm", "AppArmor"} <= added.keys():
-        row += bed.against_target(added["picket lsm"] / added["AppArmor"], TARGET)
-    return row
+def targets_of(kernel, base, added):
+    def outside(engine):
+        percent = 100 * added[f"outside, {engine}"] / base
+        return [kernel, f"outside every sandbox, {engine}", f"{percent:+.1f}%",
+                bed.verdict("at most +2.5%", percent <= 2.5)]
+
+    return [
+        [kernel, "lsm / AppArmor", *bed.against_target(added["lsm"] / added["AppArmor"], 1.0)],
+        [kernel, "10,000 rules / 10",
+         *bed.against_target(added["lsm, 10,000 rules"] / added["lsm"], 1.05)],
+        outside("lsm"), outside("landlock")]
 
 
 def measure():
-    rows, errors = [["kernel", *LEGS, "lsm/AppArmor", "target"]], []
+    rows, targets, errors = [["kernel", *LEGS]], [["kernel", "measure", "result", "target"]], []
     for kernel, legs in bed.in_guests(count_in_guest, "--icount").items():
-        rows.append(row_of(kernel, legs))
         parts = {"guest": legs} if "error" in legs else legs
-        errors += [f"{kernel}, {name}: {part['error']}"
-                   for name, part in parts.items() if "error" in part]
-    bed.print_table(f"Instructions for one open and close of a {len(str(FILE))}-byte path", rows)
+        failures = [f"{kernel}, {name}: {part['error']}"
+                    for name, part in parts.items() if "error" in part]
+        errors += failures
+        if failures:
+            continue
+        base = legs.pop("unconfined")["instructions"]
+        added = {name: leg["instructions"] - base for name, leg in legs.items()}
+        rows.append([kernel, f"{base:,.0f}", *(f"{value:+,.0f}" for value in added.values())])
+        targets += targets_of(kernel, base, added)
+    bed.print_table(f"Instructions for one open and close, over {len(open_bed.FILES)} paths of "
+                    f"{open_bed.MEAN_LENGTH} bytes on average", rows)
+    bed.print_table("What is added to an open", targets)
     return errors
