@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 
 #include "bpf/judge.h"
+#include "bpf/short_path.h"
 
 #define READ TABLE_BIT(TABLE_READ)
 #define WRITE TABLE_BIT(TABLE_WRITE)
@@ -24,6 +25,21 @@ static __always_inline int check_file(const struct sandbox_entry *box, struct fi
         question.is_spelled = size > 1 && dentry->d_hash.pprev != NULL;
     }
     return judge_errno(judge_question(box, &question, scratch));
+}
+
+/* What check_file() would find for a short path that is allowed, with no scratch and no report. */
+static __noinline int is_plainly_allowed(const struct sandbox_entry *box, struct file *file,
+                                         __u32 rights)
+{
+    struct short_path path;
+
+    if (!KERNEL_IS_6_7())
+        path = (struct short_path){ 0 }; /* older verifiers ask for it */
+
+    return bpf_d_path(&file->f_path, (char *)path.words, sizeof(path.words)) > 1 &&
+           file->f_path.dentry->d_hash.pprev != NULL &&
+           namespace_of(file->f_path.mnt) == namespace_of_current() &&
+           (short_path_rights(box, &path) & rights) == rights;
 }
 
 /* Whether an overlay opened this for itself, behind the file that the task sees. Its layers are the
@@ -59,8 +75,13 @@ int file_open(const __u64 *args)
     /* The ELF loader is opened this way too, and it needs no right to be executed. */
     if (flags & OPEN_FOR_EXEC)
         return is_layers_file(file) ? LSM_ALLOW : check_file(&box, file, READ, DENIAL_EXEC);
-    return check_file(&box, file, (mode != FMODE_WRITE ? READ : 0) | (writes ? WRITE : 0),
-                      writes ? DENIAL_WRITE : DENIAL_READ);
+
+    const __u32 rights = (mode != FMODE_WRITE ? READ : 0) | (writes ? WRITE : 0);
+    const bool is_audited = box.flags & (SANDBOX_AUDIT_READ | (writes ? SANDBOX_AUDIT_WRITE : 0));
+
+    return !is_audited && short_path_suits(box.table) && is_plainly_allowed(&box, file, rights)
+               ? LSM_ALLOW
+               : check_file(&box, file, rights, writes ? DENIAL_WRITE : DENIAL_READ);
 }
 
 SEC("lsm/path_truncate")

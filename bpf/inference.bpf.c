@@ -233,10 +233,9 @@ VERIFIED_ONCE int report_open(const struct sandbox_entry *box, struct text *path
 
 static __always_inline bool is_asked_for(const struct sandbox_entry *box, enum denial_op op)
 {
-    if (!(box->flags & SANDBOX_OBSERVED) ||
-        ((box->flags & SANDBOX_CONTAINER) && runtime_is_current()))
-        return false;
-    return op <= DENIAL_SETATTR || (op == DENIAL_CONNECT_UNIX && (box->flags & SANDBOX_AUDIT_NET));
+    return (op <= DENIAL_SETATTR ||
+            (op == DENIAL_CONNECT_UNIX && (box->flags & SANDBOX_AUDIT_NET))) &&
+           !((box->flags & SANDBOX_CONTAINER) && runtime_is_current());
 }
 
 static __always_inline bool may_be_denial(long result)
@@ -250,23 +249,19 @@ int sys_exit(const struct bpf_raw_tracepoint_args *tracepoint)
 {
     const long result = (long)tracepoint->args[1];
     const struct pt_regs *registers = (void *)tracepoint->args[0];
+    struct sandbox_entry box = { 0 };
 
-    if (result < 0 && !may_be_denial(result))
+    /* Every system call on the host comes this far. */
+    if ((result < 0 && !may_be_denial(result)) || !sandbox_of_current(&box) ||
+        !(box.flags & (result < 0 ? SANDBOX_INFERRED : SANDBOX_OBSERVED)))
         return 0;
 
     const __u32 number = BPF_CORE_READ(registers, orig_ax), only = 0;
     const struct call_shape *shape = bpf_map_lookup_elem(&call_shapes, &number);
-
-    /* Every system call on the host comes this far. */
-    if (!shape || !(shape->traits & CALL_WATCHED) ||
-        (result >= 0 && shape->op > DENIAL_SETATTR && shape->op != DENIAL_CONNECT_UNIX))
-        return 0;
-
     struct call *call = bpf_map_lookup_elem(&calls, &only);
-    struct sandbox_entry box = { 0 };
 
-    if (!call || !sandbox_of_current(&box) ||
-        !(result < 0 ? box.flags & SANDBOX_INFERRED : is_asked_for(&box, shape->op)))
+    if (!shape || !call || !(shape->traits & CALL_WATCHED) ||
+        (result >= 0 && !is_asked_for(&box, shape->op)))
         return 0;
     if (result >= 0 && (shape->traits & (CALL_OPEN | CALL_OPEN_HOW)))
         return report_open(&box, &call->target, result);

@@ -179,6 +179,9 @@ struct pt_regs {
 
 #pragma clang attribute pop
 
+/* Or later. The loader settles it. */
+#define KERNEL_IS_6_7() bpf_core_field_exists(((struct backing_file *)0)->user_path)
+
 /* The mounts that the kernel keeps for itself: pipes, sockets, memfds, an overlay's layers. */
 #define MNT_NS_INTERNAL ((struct mnt_namespace *)-EINVAL)
 

@@ -27,28 +27,61 @@ struct {
     __type(value, struct sandbox_entry);
 } shortcuts SEC(".maps");
 
-/* The search goes down from the root, so that no depth of nested cgroups can outlast it. */
-VERIFIED_ONCE int sandbox_of_current(struct sandbox_entry *out)
-{
-    const __u64 leaf = bpf_get_current_cgroup_id();
-    const __u32 shortcut = SANDBOX_SHORTCUT(leaf);
-    const struct sandbox_entry *entry = bpf_map_lookup_elem(&shortcuts, &shortcut);
-    __u64 id = leaf;
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(pinning, LIBBPF_PIN_BY_NAME);
+    __type(key, __u32);
+    __type(value, struct strangers);
+} strangers SEC(".maps");
 
-    if (!entry || entry->cgroup != leaf)
-        entry = bpf_map_lookup_elem(&sandboxes, &leaf);
+static __always_inline volatile struct strangers *sandbox_strangers(void)
+{
+    const __u32 only = 0;
+
+    return bpf_map_lookup_elem(&strangers, &only);
+}
+
+/* The search goes down from the root, so that no depth of nested cgroups can outlast it. */
+VERIFIED_ONCE int sandbox_search(__u64 leaf, struct sandbox_entry *out)
+{
+    volatile struct strangers *known = sandbox_strangers();
+    const __u64 mark = known ? leaf ^ known->salt : 0;
+    const struct sandbox_entry *entry = bpf_map_lookup_elem(&sandboxes, &leaf);
+    __u64 id = leaf;
 
 #pragma clang loop unroll(disable)
     for (int level = 1; !entry && level <= SANDBOX_MAX_LEVEL; level++) {
         id = bpf_get_current_ancestor_cgroup_id(level);
         if (id == 0 || id == leaf)
-            return false;
+            break;
         entry = bpf_map_lookup_elem(&sandboxes, &id);
     }
+    /* A task that was moved meanwhile has seen another cgroup's ancestors, and never its own. */
+    if (!entry && known && leaf == (id ?: bpf_get_current_ancestor_cgroup_id(0)))
+        known->marks[leaf % STRANGER_MARKS] = mark;
     if (!entry || !out)
         return false;
     *out = *entry;
-    out->cgroup = id; /* a reload may have cleared the shortcut's since */
+    return true;
+}
+
+/* Every process on the host pays for the first three lines. */
+static __always_inline bool sandbox_of_current(struct sandbox_entry *out)
+{
+    const __u64 leaf = bpf_get_current_cgroup_id();
+    const volatile struct strangers *known = sandbox_strangers();
+
+    if (known && known->marks[leaf % STRANGER_MARKS] == (leaf ^ known->salt))
+        return false;
+
+    const __u32 shortcut = SANDBOX_SHORTCUT(leaf);
+    const struct sandbox_entry *entry = bpf_map_lookup_elem(&shortcuts, &shortcut);
+
+    if (!entry || entry->cgroup != leaf)
+        return sandbox_search(leaf, out);
+    *out = *entry;
+    out->cgroup = leaf; /* a reload may have cleared the shortcut's since */
     return true;
 }
 

@@ -51,6 +51,17 @@ struct table_verdict {
     __u32 rule[TABLE_RIGHTS]; /* the label of the rule that granted or refused; 0 for none */
 };
 
+/* A table may end with this: the states after each eight bytes of its workspace's path. It speaks
+ * only of text and of that table, so no rename, mount or reload can outdate it. */
+#define TABLE_LEAD_WORDS 6
+#define TABLE_LEAD_MARK 0xffff1eadU /* no verdict ends with it */
+
+struct table_lead {
+    __u64 words[TABLE_LEAD_WORDS]; /* a spare one is all slashes, which no path matches */
+    __u32 cells[TABLE_LEAD_WORDS]; /* each with a state for its value */
+    __u32 unused, mark;
+};
+
 /* A key is an absolute path or one of these. Numbers are big-endian, a letter for each four bits.
  *   '4', 8 letters, ':', 4 letters     an IPv4 address and port to connect or send to
  *   '6', 32 letters, ':', 4 letters    the same for IPv6
@@ -107,6 +118,15 @@ struct sandbox_entry {
     __u32 slot; /* of its tally */
     __u32 flags;
     __u16 resolver_ports_be[RESOLVER_SOCKETS]; /* 0 where there is none */
+};
+
+/* Cgroups that were found to be in no sandbox. A cgroup never moves, so only a new entry can change
+ * that, and each comes with a new salt. A search that began before the entry has the old one. */
+#define STRANGER_MARKS 256
+
+struct strangers {
+    __u64 salt;
+    __u64 marks[STRANGER_MARKS]; /* a cgroup's id ^ the salt, at its id's place */
 };
 
 /* ---- Denials ----
@@ -312,6 +332,7 @@ struct call_shape {
 };
 
 _Static_assert(sizeof(struct table_verdict) == 32, "no padding");
+_Static_assert(sizeof(struct table_lead) == 80, "no padding");
 _Static_assert(sizeof(struct sandbox_entry) == 40, "no padding");
 _Static_assert(sizeof(struct attempt) == 40, "no padding");
 _Static_assert(sizeof(struct denial) == 32 + 40 + 520, "no padding");

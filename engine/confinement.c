@@ -42,10 +42,18 @@ int confinement_put_shortcut(const struct engine *engine, uint64_t cgroup,
                         : 0;
 }
 
+static int forget_strangers(const struct engine *engine)
+{
+    struct strangers none = { 0 };
+
+    arc4random_buf(&none.salt, sizeof(none.salt));
+    return bpf_map_update_elem(engine->fds[PIN_STRANGERS], &(uint32_t){ 0 }, &none, BPF_ANY);
+}
+
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry)
 {
     return bpf_map_update_elem(engine->fds[PIN_SANDBOXES], &entry->cgroup, entry, BPF_ANY)
-               ?: confinement_put_shortcut(engine, entry->cgroup, entry);
+               ?: forget_strangers(engine) ?: confinement_put_shortcut(engine, entry->cgroup, entry);
 }
 
 static int withdraw(struct engine *engine, uint64_t cgroup)

@@ -12,6 +12,7 @@
 static const char *const pin_names[ENGINE_PINS] = {
     [PIN_SANDBOXES] = "sandboxes",
     [PIN_SHORTCUTS] = "shortcuts",
+    [PIN_STRANGERS] = "strangers",
     [PIN_TABLES] = "tables",
     [PIN_DENIALS] = "denials",
     [PIN_TALLIES] = "tallies",

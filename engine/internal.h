@@ -22,6 +22,7 @@ struct confinement {
 enum engine_pin {
     PIN_SANDBOXES,
     PIN_SHORTCUTS,
+    PIN_STRANGERS,
     PIN_TABLES,
     PIN_DENIALS,
     PIN_TALLIES,

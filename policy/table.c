@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/scope.h"
 
 #define NO_STATE UINT32_MAX
@@ -59,6 +60,30 @@ struct table_verdict table_verdict_at(const struct table *table, uint32_t state)
 struct table_verdict table_judge(const struct table *table, const char *key)
 {
     return table_verdict_at(table, table_advance(table, TABLE_START, key));
+}
+
+struct table table_with_lead(struct arena *arena, const struct table *table, const char *directory)
+{
+    const char *path = arena_printf(arena, "%s/", directory);
+    struct table_lead lead = { .mark = TABLE_LEAD_MARK };
+    const size_t count = table->count + sizeof(lead) / sizeof(uint32_t);
+
+    if (count > TABLE_MAX_CELLS)
+        return *table;
+    memset(lead.words, '/', sizeof(lead.words));
+    for (uint32_t i = 0, state = TABLE_START;
+         i < TABLE_LEAD_WORDS && i < strlen(path) / sizeof(uint64_t); i++) {
+        memcpy(&lead.words[i], path + i * sizeof(uint64_t), sizeof(uint64_t));
+        state = table_advance(table, state,
+                              arena_strndup(arena, path + i * sizeof(uint64_t), sizeof(uint64_t)));
+        lead.cells[i] = state << TABLE_LABEL_BITS;
+    }
+
+    uint32_t *cells = arena_alloc(arena, count * sizeof(uint32_t));
+
+    memcpy(cells, table->cells, table->count * sizeof(uint32_t));
+    memcpy(cells + table->count, &lead, sizeof(lead));
+    return (struct table){ cells, count };
 }
 
 static uint32_t label_of_difference(const struct table *table, const uint32_t states[2],

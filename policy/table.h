@@ -6,6 +6,8 @@
 
 #include "bpf/shared.h"
 
+struct arena;
+
 /* The cells need not be trusted: a damaged table gives verdicts with no rights. */
 struct table {
     const uint32_t *cells;
@@ -28,6 +30,9 @@ struct table_verdict table_judge(const struct table *table, const char *key);
  * 0 if a short search finds none. The rights may be spared ones. */
 uint32_t table_find_difference(const struct table *table, const char *one, const char *other,
                                uint32_t rights);
+
+/* A copy that ends with a lead for what is beneath `directory`, if there is room for one. */
+struct table table_with_lead(struct arena *arena, const struct table *table, const char *directory);
 
 static inline bool table_allows(const struct table_verdict *verdict, enum table_right right)
 {

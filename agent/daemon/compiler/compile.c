@@ -143,10 +143,12 @@ static void describe(struct arena *arena, const CompileJob *job, const struct po
     layer_save(arena, compiled, regime);
 }
 
-static void take_table(const struct compiled_policy *compiled, Compiled *out)
+static void take_table(struct arena *arena, const struct compiled_policy *compiled,
+                       const char *workspace, Compiled *out)
 {
-    out->table = (ProtobufCBinaryData){ compiled->table.count * sizeof(uint32_t),
-                                        (uint8_t *)compiled->table.cells };
+    const struct table table = table_with_lead(arena, &compiled->table, workspace);
+
+    out->table = (ProtobufCBinaryData){ table.count * sizeof(uint32_t), (uint8_t *)table.cells };
     out->exec_listed = compiled->exec_listed;
     out->spares_memfd = compiled->spares_memfd;
     out->spares_abstract = compiled->spares_abstract;
@@ -226,7 +228,7 @@ static int compile_policy(struct arena *arena, const CompileJob *job, const stru
     if (job->footing)
         footing_add_notes(arena, job->footing, out->footing, &compiled);
     describe(arena, job, policy, &compiled, engine, out);
-    take_table(&compiled, out);
+    take_table(arena, &compiled, site.workspace, out);
     if (site.kind == COMPILE_SITE_BUILT)
         footing_add_hosts(arena, out->footing, policy, engine, is_docker);
     if (job->footing)
@@ -296,7 +298,7 @@ static int rebind(struct arena *arena, const CompileJob *job, const struct scene
         return error_result(err);
     describe(arena, job, &policy, &compiled, engine, out);
     out->regime->is_auditing = job->live->is_auditing;
-    take_table(&compiled, out);
+    take_table(arena, &compiled, site.workspace, out);
     out->footing = RECORD_NEW(arena, Footing, footing);
     if (site.kind == COMPILE_SITE_BUILT)
         footing_add_hosts(arena, out->footing, &policy, engine, job->site != NULL);

@@ -59,9 +59,28 @@ static void check_row(void **state)
                      row->is_readable ? TABLE_BIT(TABLE_READ) : 0);
 }
 
+static void a_lead_holds_the_state_after_each_whole_word(void **state)
+{
+    SCOPED(arena_release) struct arena arena = { 0 };
+    const struct table table =
+        table_with_lead(&arena, &(struct table){ cells, COUNT }, "/home/alice/src/app");
+    const struct table_lead expected = { .cells = { CELL(GRANTED, 0), CELL(GRANTED, 0) },
+                                         .mark = TABLE_LEAD_MARK };
+    struct table_lead lead;
+
+    (void)state;
+    assert_int_equal(table.count, COUNT + sizeof(lead) / sizeof(uint32_t));
+    memcpy(&lead, table.cells + COUNT, sizeof(lead));
+    assert_memory_equal(lead.words, "/home/alice/src/////////", 3 * sizeof(lead.words[0]));
+    assert_memory_equal(lead.cells, expected.cells, sizeof(lead) - sizeof(lead.words));
+    assert_int_equal(table_judge(&table, "/a").rights, TABLE_BIT(TABLE_READ));
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT_OF(rows)];
+    struct CMUnitTest tests[COUNT_OF(rows) + 1] = {
+        [COUNT_OF(rows)] = cmocka_unit_test(a_lead_holds_the_state_after_each_whole_word)
+    };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         tests[i] = (struct CMUnitTest){ rows[i].name, check_row, .initial_state = &rows[i] };
