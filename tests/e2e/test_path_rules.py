@@ -189,3 +189,16 @@ def test_a_glob_does_not_scan_the_tree(picket, place):
     assert directory.stat().st_atime == 1
     place.run("ls", directory)
     assert directory.stat().st_atime != 1
+
+
+@pytest.mark.engine("lsm")
+def test_a_rule_holds_at_every_length_and_beside_the_workspace(picket, place):
+    """The kernel takes short paths, and those that begin like the workspace, by other ways."""
+    beside = place.root / "work-beside"
+    answers = {f"read {place.write(beside / 'file')}": "EACCES"}
+    for length in range(1, 180):
+        answers[f"read {place.write('n' * length + '.key')}"] = "EACCES"
+        answers[f"read {place.write('n' * length + '.kez')}"] = "ok"
+    place.assert_works_unconfined(*answers)
+    run = picket.expect(answers, policy='filesystem: {read_write: $WORKSPACE, blocked: "**/*.key"}')
+    assert run.events.denials().total() == list(answers.values()).count("EACCES")

@@ -12,6 +12,7 @@ from support.network import OTHER_V4
 
 # `make test-races` gives the guests the full count, and two CPUs.
 OPENS = int(os.environ.get("PICKET_RACE_OPENS", 300 if host.is_guest() else 100000))
+RELOADS = max(2, OPENS // 2000)
 RACE = host.programs() / "race"
 POLICY = "filesystem: {read_write: $WORKSPACE, blocked: [vault, tree/keys/id]}\n"
 GLOBS = 'filesystem: {read_write: $WORKSPACE, blocked: ["**/.env", "**/.aws/credentials"]}\n'
@@ -21,16 +22,16 @@ pytestmark = pytest.mark.guest("6.12", engine="lsm")
 
 
 def outcomes(text):
-    return collections.Counter({word: int(count)
-                                for word, count in map(str.split, text.splitlines())})
+    words = text.split()
+    return collections.Counter(dict(zip(words[::2], map(int, words[1::2]))))
 
 
 def race(picket, policy, *words, **popen):
     """Unconfined it reads the secret. Confined it reads only what is plain, and is reported."""
-    assert outcomes(picket.place.run(RACE, "1000", *words, **popen).stdout)["secret"]
-    run = picket.run(RACE, str(OPENS), *words, policy=policy,
-                     options=["--workspace", picket.place.work], **popen)
-    return judged(run)
+    paths = words[words.index("--"):]
+    assert outcomes(picket.place.run(RACE, "1", *paths, **popen).stdout)["secret"]
+    return judged(picket.run(RACE, str(OPENS), *words, policy=policy,
+                             options=["--workspace", picket.place.work], **popen))
 
 
 def judged(run):
@@ -109,13 +110,13 @@ def test_a_file_that_the_host_replaces(picket, place, files):
 def test_reloads_and_other_sandboxes(picket, place, files):
     """The two tables differ in every state, and a neighbour's takes the room that one leaves."""
     addresses = [f"{OTHER_V4}:{port}" for port in range(1000, 1300, 7)]
-    first, second = (place.policy(f"{POLICY}network: {{allow: {allowed}}}").path
-                     for allowed in (addresses[:1], addresses))
+    first, second = (place.policy(f"{POLICY}network: {{allow: {addresses[:count]}}}",
+                                  path=place.root / f"{count}.yaml").path for count in (1, 40))
     policies = itertools.cycle((second, first))
-    words = [RACE, str(OPENS), "--", "vault/file", "tree/keys/id", "open/file"]
+    words = [RACE, str(OPENS // 10), "--", "vault/file", "tree/keys/id", "open/file"]
     assert outcomes(place.run(RACE, "1", *words[2:]).stdout)["secret"] == 2
     readable = ["--allow-read", host.programs()]
-    sandbox = picket.start("sh", "-c", 'echo ready; while read -r _; do "$@"; echo; done', "sh",
+    sandbox = picket.start("sh", "-c", 'echo ready; while read -r _; do echo $("$@"); done', "sh",
                            *words, options=["--name", "raced", "-p", first, *readable])
     assert sandbox.line() == "ready"
 
@@ -126,9 +127,8 @@ def test_reloads_and_other_sandboxes(picket, place, files):
 
     seen = collections.Counter()
     with meanwhile(churn) as statuses:
-        while len(statuses) < 3 or not seen:
-            lines = [sandbox.call("go"), *iter(sandbox.line, "")]
-            seen += outcomes("\n".join(lines))
+        while len(statuses) < RELOADS or seen["plain"] < OPENS:
+            seen += outcomes(sandbox.call("go"))
     print(dict(seen), len(statuses), "reloads")
     assert set(statuses) == {0} and sandbox.finish().status == 0
     assert set(seen) == {"plain", "EACCES"} and seen["EACCES"] == 2 * seen["plain"], seen
