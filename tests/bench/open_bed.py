@@ -40,6 +40,10 @@ def lay_out():
     for file in [*FILES, SECRET]:
         file.write_text("made up\n")
     shutil.copy(bed.BUILD / "bench/open_loop", WORKSPACE)
+    make_session()
+
+
+def make_session():
     CGROUP.mkdir(parents=True)
     for ancestor in reversed(CGROUP.parents[:3]):
         (ancestor / "cgroup.subtree_control").write_text("+memory")

@@ -42,7 +42,7 @@ def programs():
     directory = scratch() / "bin"
     directory.mkdir()
     for name in ("picket", "picketd", "e2e/probe", "e2e/probe-static", "e2e/resolve",
-                 "e2e/resolve-musl"):
+                 "e2e/resolve-musl", "e2e/race"):
         shutil.copy(Path(os.environ["PICKET_BUILD"], name), directory)
     return directory
 
