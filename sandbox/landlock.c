@@ -32,8 +32,10 @@ static const uint64_t access_of_files = LANDLOCK_ACCESS_FS_READ_FILE |
 
 int landlock_abi(void)
 {
-    const long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    static long abi;
 
+    if (abi <= 0)
+        abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     return abi < 0 ? -errno : (int)abi;
 }
 

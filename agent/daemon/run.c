@@ -13,6 +13,9 @@
 
 enum { ID_BYTES = 6, MAX_NAME = 64, REQUEST_FDS = 4, CLIENT_NAMESPACES = 2 };
 
+/* Long enough for a client that has been answered to leave. */
+enum { SPARE_DELAY_US = 5000 };
+
 struct run *run_new(struct daemon *daemon)
 {
     struct run *run = memory_or_abort(malloc(sizeof(*run)));
@@ -131,7 +134,6 @@ static int accept_compiled(struct run *run, Compiled *compiled, struct error *er
 static void on_compiled(int fd, short what, void *context)
 {
     struct run *run = context;
-    struct daemon *daemon = run->daemon;
     ProtobufCMessage *compiled = NULL;
     struct error err;
     const int result = channel_receive_as(&run->compiler.channel, &run->launch_arena,
@@ -147,8 +149,24 @@ static void on_compiled(int fd, short what, void *context)
         run_fail(run, RUN_COMPILER_DIED);
     else if (result < 0 || accept_compiled(run, (Compiled *)compiled, &err) < 0)
         run_fail(run, err.text);
-    /* While the init works. If this fails, the next run says why. */
-    child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &err);
+}
+
+/* If this fails, the next run says why. */
+static void on_quiet(int fd, short what, void *context)
+{
+    struct daemon *daemon = context;
+    struct error unheard;
+
+    (void)fd;
+    (void)what;
+    child_spawn(&daemon->spare_compiler, daemon->image_fds[IMAGE_COMPILER], &unheard);
+}
+
+void run_keep_spare(struct daemon *daemon)
+{
+    if (daemon->spare_compiler.channel.fd < 0)
+        event_base_once(daemon->loop, -1, EV_TIMEOUT, on_quiet, daemon,
+                        &(struct timeval){ .tv_usec = SPARE_DELAY_US });
 }
 
 CompileJob *run_make_job(struct arena *arena, const struct run *run, const SandboxSpec *spec,

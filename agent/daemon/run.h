@@ -126,6 +126,10 @@ struct run *run_open(struct client *client, const SandboxSpec *spec);
 /* The rest follows when the compiler answers. `site` may be NULL. */
 int run_compile(struct run *run, Site *site, struct error *err);
 
+/* Soon starts a compiler for the next request, unless one is waiting. Called when no start or end
+ * would have to share a CPU with that. */
+void run_keep_spare(struct daemon *daemon);
+
 CompileJob *run_make_job(struct arena *arena, const struct run *run, const SandboxSpec *spec,
                          Site *site);
 int run_check_quotas(const struct run *run, struct error *err);

@@ -178,6 +178,7 @@ static void finish(struct run *run)
         refuse(run);
     else if (run->client)
         client_dismiss(run->client, CHANNEL_MESSAGE(FINISHED, finished, &finished));
+    run_keep_spare(run->daemon);
     run_discard(run);
 }
 

@@ -157,6 +157,7 @@ static void on_tick(int fd, short what, void *context)
     daemon_arm(server->connections);
     reap(); /* with no memory for its pipe, the loop misses a signal */
     debris_retry(daemon);
+    run_keep_spare(daemon);
     engine_sweep(daemon->engine);
     for (struct run *run = daemon->runs, *next; run; run = next) {
         next = run->next;

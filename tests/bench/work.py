@@ -33,9 +33,8 @@ JOBS = {
 SCRIPT = """set -e
 cat .env >/dev/null 2>&1 && echo opened || echo refused
 {0}
-start=$(date +%s%N)
-{1} || exit
-echo $(($(date +%s%N) - start))
+TIMEFORMAT="%3R %3U %3S"
+{{ time {{ {{ {1}; }} 2>&3 || exit; }}; }} 3>&2 2>&1
 """
 
 
@@ -66,29 +65,31 @@ def lay_out(workspace):
                    "commit -qm all; sleep 1; git status; sync"], cwd=workspace / "tree")
 
 
-def time_jobs(engine, workspace):
-    """Nanoseconds of each job. With no engine, no picketd runs either."""
+def time_jobs(engine, workspace, in_guest):
+    """Seconds of each job: in a guest its CPU's, since waiting for the host's files makes the clock
+    leap. With no engine, no picketd runs either."""
     policy, times = workspace.with_name("policy.yaml"), {}
     policy.write_text(POLICY)
     plain = contextlib.nullcontext({"PATH": bed.SYSTEM_PATH, "HOME": str(workspace.parent)})
     with bed.supervisor() if engine else plain as environment:
         prefix = ([bed.BUILD / "picket", "run", "--quiet", "--engine", engine, "-p", policy, "--"]
-                  if engine else open_bed.in_session() if open_bed.CGROUP.exists() else [])
+                  if engine else open_bed.in_session() if in_guest else [])
         for name, job in JOBS.items():
-            probe, times[name] = bed.output_of([*prefix, "sh", "-c", SCRIPT.format(*job)],
-                                               env=environment, cwd=workspace).split()
+            probe, *seconds = bed.output_of([*prefix, "bash", "-c", SCRIPT.format(*job)],
+                                            env=environment, cwd=workspace).split()
+            times[name] = sum(map(float, seconds[1:] if in_guest else seconds[:1]))
             if probe != ("refused" if engine else "opened"):
                 raise bed.NotMeasured(f"a blocked file was {probe}")
-    return {name: int(time) for name, time in times.items()}
+    return times
 
 
-def compare(engines, rounds):
+def compare(engines, rounds, in_guest=False):
     """The median ratio to the unconfined run of the same round."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         workspace = Path(scratch, "workspace")
         lay_out(workspace)
-        time_jobs(None, workspace)  # fills the caches
-        times = [{engine: time_jobs(engine, workspace) for engine in (None, *engines)}
+        time_jobs(None, workspace, in_guest)  # fills the caches
+        times = [{engine: time_jobs(engine, workspace, in_guest) for engine in (None, *engines)}
                  for _ in range(rounds)]
     return {engine: {name: statistics.median(each[engine][name] / each[None][name] for each in times)
                      for name in JOBS} for engine in engines}
@@ -96,7 +97,7 @@ def compare(engines, rounds):
 
 def compare_in_guest():
     open_bed.make_session()
-    return compare(["lsm", "landlock"], 1)
+    return compare(["lsm", "landlock"], 1, in_guest=True)
 
 
 def measure():

@@ -1,5 +1,8 @@
 /* agent/daemon/compiler/main.c: become one user and read their policy, so that root never does. */
 #include <linux/capability.h>
+#include <malloc.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -15,7 +18,7 @@
 #include "sandbox/layout.h"
 #include "sandbox/namespace.h"
 
-enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755 };
+enum { MAX_CPU_S = 300, MAX_MEMORY_MIB = 2048, INSIDE_MODE = 0755, WARM_HEAP_BYTES = 640 << 10 };
 
 enum job_fd { FD_MOUNTS, FD_NETWORK, FD_SITE_MOUNTS, FD_SITE_ROOT };
 
@@ -60,6 +63,17 @@ static int settle(struct arena *arena, const struct channel *channel, const Comp
     return become_user(job, err);
 }
 
+/* While it waits for its job, it takes the page faults that the job would. */
+static void warm_up(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 * WARM_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * WARM_HEAP_BYTES);
+
+    SCOPED(scope_free) char *heap = memory_or_abort(malloc(WARM_HEAP_BYTES));
+
+    explicit_bzero(heap, WARM_HEAP_BYTES);
+}
+
 int main(void)
 {
     struct arena arena = { 0 };
@@ -72,6 +86,8 @@ int main(void)
     prctl(PR_SET_NAME, "picketd-compile");
     close_range(STDIN_FILENO, STDERR_FILENO, 0);
     close_range(CHILD_FD + 1, ~0U, 0);
+    if (poll(&(struct pollfd){ .fd = CHILD_FD, .events = POLLIN }, 1, 0) == 0)
+        warm_up();
     if (channel_receive_as(&channel, &arena, &compile_job__descriptor, &job, &err) < 0)
         return EXIT_FAILURE;
     if (settle(&arena, &channel, (CompileJob *)job, &scene, &err) == 0 &&
