@@ -24,8 +24,8 @@ static int enter(const void *context)
     return sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static int prepare(const struct provider_request *request, struct provider_box *box,
-                   struct error *err)
+int local_start_init(const struct provider_request *request, struct provider_box *box,
+                     struct error *err)
 {
     const int *stdio = request->stdio_fds;
     int ends[2];
@@ -51,6 +51,14 @@ static int prepare(const struct provider_request *request, struct provider_box *
                          "cannot start a process in its cgroup and namespaces: %s",
                          strerror(-box->init_pid));
     fcntl(box->init.fd, F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+static int prepare(const struct provider_request *request, struct provider_box *box,
+                   struct error *err)
+{
+    if (box->init_pidfd < 0 && local_start_init(request, box, err) < 0)
+        return error_result(err);
     return box_launch(request, box, request->init_fds, INIT_FDS, err);
 }
 

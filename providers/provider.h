@@ -42,3 +42,7 @@ struct provider {
 };
 
 extern const struct provider provider_local, provider_docker;
+
+/* The part of provider_local's `prepare` that needs no order, and so can come earlier. */
+int local_start_init(const struct provider_request *request, struct provider_box *box,
+                     struct error *err);

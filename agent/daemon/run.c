@@ -98,6 +98,7 @@ int run_check_compiled(struct arena *arena, Compiled *compiled, struct error *er
 
 static int accept_compiled(struct run *run, Compiled *compiled, struct error *err)
 {
+    run_settle_ahead(run, compiled);
     if (compiled->container && compiled->container->resources && !run->state->foreign)
         return require(run, PROBE_NETWORK, err) ?: run_docker_begin(run, compiled->container, err);
     if (run_check_compiled(&run->launch_arena, compiled, err) < 0)
@@ -284,8 +285,12 @@ void run_begin(struct client *client, const SandboxSpec *spec)
 
     struct run *run = run_open(client, spec);
 
-    if (run && run_compile(run, NULL, &err) < 0)
+    if (!run)
+        return;
+    if (run_compile(run, NULL, &err) < 0)
         run_fail(run, err.text);
+    else
+        run_go_ahead(run);
 }
 
 void run_lose_client(struct run *run)

@@ -144,6 +144,10 @@ void run_emit_screening(struct run *run);
 /* Logs the refusal, and dismisses the client. */
 void run_turn_away(struct run *run);
 
+/* run_ahead.c. The second takes back what does not suit the compiled policy. */
+void run_go_ahead(struct run *run);
+void run_settle_ahead(struct run *run, const Compiled *compiled);
+
 /* run_start.c: after run_prepare(), the rest follows when the init is ready. */
 int run_make_state_dir(struct run *run, struct error *err);
 int run_prepare(struct run *run, struct error *err);

@@ -217,10 +217,11 @@ int run_make_state_dir(struct run *run, struct error *err)
 {
     const int states_fd = run->daemon->states_fd;
 
-    if (run->state_fd < 0 &&
-        (mkdirat(states_fd, run->state->id, S_IRWXU) < 0 ||
-         (run->state_fd = openat(states_fd, run->state->id, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
-             0 ||
+    if ((run->state_fd < 0 &&
+         ((mkdirat(states_fd, run->state->id, S_IRWXU) < 0 && errno != EEXIST) ||
+          (run->state_fd = openat(states_fd, run->state->id, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
+              0)) ||
+        (run->repeats_fd < 0 &&
          (run->repeats_fd = openat(run->state_fd, RUN_REPEATS_FILE, O_RDWR | O_CREAT | O_CLOEXEC,
                                    S_IRUSR | S_IWUSR)) < 0))
         return error_set(err, errno, "cannot make the sandbox's state in %s: %m",
@@ -253,6 +254,13 @@ static int describe_launch(struct run *run, Launch *launch, struct error *err)
     return peer_bequeath(&run->launch_arena, &run->client->peer, launch, err);
 }
 
+static int make_cgroup(struct run *run, struct error *err)
+{
+    return run->cgroup.fd >= 0 ? 0
+                               : cgroup_create(run->daemon->cgroups, run->state->id,
+                                               run->state->regime->resources, &run->cgroup, err);
+}
+
 int run_prepare(struct run *run, struct error *err)
 {
     struct channel *from = &run->client->channel;
@@ -274,8 +282,7 @@ int run_prepare(struct run *run, struct error *err)
         make_denials_file(run, &denials_mount, err) < 0 ||
         run_make_notes(run, &notes_fd, err) < 0 ||
         (run->state->foreign ? run_docker_fit(run, &order, &denials_mount, err)
-                             : cgroup_create(run->daemon->cgroups, run->state->id,
-                                             run->state->regime->resources, &run->cgroup, err)) < 0)
+                             : make_cgroup(run, err)) < 0)
         return error_result(err);
 
     const struct provider_request request = {

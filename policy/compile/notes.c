@@ -61,7 +61,7 @@ static void note_grant(struct draft *draft, const struct draft_grant *grant)
         !table_allows(&verdict, TABLE_WRITE))
         draft_note(draft, grant->label, true, "stays read-only, because %s",
                    refusal_text(draft->arena, refusal));
-    if (grant->kind <= RULE_READ_WRITE && geteuid() == 0 && path_is_within("/dev", path) &&
+    if (grant->kind <= RULE_READ_WRITE && path_is_within("/dev", path) && geteuid() == 0 &&
         reads_disks(draft))
         draft_note(draft, grant->label, true,
                    "takes in the disk devices, from which user 0 can read any file; grant less "
