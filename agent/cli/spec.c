@@ -89,6 +89,9 @@ SandboxSpec spec_make(struct arena *arena, const struct options *options,
     spec.user = caller->account ? make_identity(arena, caller->account) : NULL;
     spec.umask = umask(0);
     umask(spec.umask);
+    spec.expects_local = spec.provider == PROVIDER_KIND__LOCAL ||
+                         (spec.provider != PROVIDER_KIND__DOCKER && !policy_needs_docker(policy));
+    spec.expects_limits = policy->resources.cpu_milli || policy->resources.memory_bytes;
     add_policy(arena, options, policy, &spec);
     return spec;
 }

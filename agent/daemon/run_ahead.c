@@ -21,6 +21,15 @@ static void take_back(struct run *run)
     cgroup_remove(&run->cgroup);
 }
 
+static bool is_likely_to_suit(const struct run *run)
+{
+    const CgroupHome *home = run->daemon->cgroups;
+
+    return run->spec->expects_local &&
+           !(run->spec->expects_limits &&
+             (cgroup_home_is_v1(home, CGROUP_CPU) || cgroup_home_is_v1(home, CGROUP_MEMORY)));
+}
+
 /* After a failure the usual way is taken, and says what is wrong. */
 void run_go_ahead(struct run *run)
 {
@@ -37,7 +46,7 @@ void run_go_ahead(struct run *run)
     struct error unheard;
 
     usual.pids = daemon->usual_pids;
-    if (run->spec->provider == PROVIDER_KIND__DOCKER || run_make_state_dir(run, &unheard) < 0)
+    if (!is_likely_to_suit(run) || run_make_state_dir(run, &unheard) < 0)
         return;
     if (cgroup_create(daemon->cgroups, run->state->id, &usual, &run->cgroup, &unheard) < 0 ||
         local_start_init(&request, &run->box, &unheard) < 0)

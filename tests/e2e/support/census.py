@@ -51,7 +51,19 @@ def homes(installation):
     return [Path(os.fsdecode(path)) for path in dict.fromkeys(paths)]
 
 
+def has_spare(installation):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return any(Path(f"/proc/{child}/comm").read_text() == "picketd-compile\n"
+                   for child in children(installation.daemon.pid))
+
+
 def take(installation):
+    """The census that later ones are held to. A spare compiler comes a moment after a run."""
+    wait_for(lambda: has_spare(installation), "a spare compiler")
+    return count_all(installation)
+
+
+def count_all(installation):
     pid = installation.daemon.pid
     maps = Path(f"/proc/{pid}/maps").read_text()
     return {
@@ -69,7 +81,7 @@ def take(installation):
 
 def excess(installation, before):
     """What there is more of. There may be less: a spare compiler can fail to start."""
-    return {key: count - before[key] for key, count in take(installation).items()
+    return {key: count - before[key] for key, count in count_all(installation).items()
             if count > before[key]}
 
 
