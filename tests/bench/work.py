@@ -75,7 +75,7 @@ def time_jobs(engine, workspace, in_guest):
         prefix = ([bed.BUILD / "picket", "run", "--quiet", "--engine", engine, "-p", policy, "--"]
                   if engine else open_bed.in_session() if in_guest else [])
         for name, job in JOBS.items():
-            probe, *seconds = bed.output_of([*prefix, "bash", "-c", SCRIPT.format(*job)],
+            probe, *seconds = bed.output_of([*prefix, "bash", "-c", SCRIPT.format(*job)], None,
                                             env=environment, cwd=workspace).split()
             times[name] = sum(map(float, seconds[1:] if in_guest else seconds[:1]))
             if probe != ("refused" if engine else "opened"):
