@@ -43,6 +43,8 @@ CARRIED := init compiler resolver config docker exporter bundle kubernetes hook
 COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc -l:libpcre2-8.a -l:libidn2.a -l:libunistring.a
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
+# The calls that agent/daemon/compiler/shortage.c stands in front of.
+COMPILER_LOOKS := stat fstatat statx faccessat readlinkat read fdopendir openat readdir
 
 .PHONY: all install clean help
 .SECONDARY:
@@ -69,7 +71,7 @@ $(BUILD)/picket-compiler: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/config
 		$(addprefix $(BUILD)/obj/engine/,plan.o points.o view.o) \
 		$(addprefix $(BUILD)/obj/audit/,mask.o shapes.o) \
 		$(call objects,agent/daemon/compiler $(POLICY) protocol sandbox base)
-	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lsodium
+	$(call step,LINK) $(LINK) -pie -s -o $@ $^ $(COMMON_LIBS) -lsodium $(COMPILER_LOOKS:%=-Wl,--wrap=%)
 
 $(BUILD)/picket-resolver: $(BUILD)/obj/agent/daemon/regime.o $(BUILD)/obj/policy/names.o \
 		$(call objects,agent/daemon/resolver protocol sandbox base)

@@ -49,7 +49,7 @@ def limited(daemon, what, most):
 
 
 @HOST_ONLY
-@pytest.mark.parametrize("whose, stride", [("picketd", 23), ("init", 37)])
+@pytest.mark.parametrize("whose, stride", [("picketd", 23), ("init", 37), ("compiler", 53)])
 def test_a_system_call_fails(launches, whose, stride):
     runs = launches.fail_each_call(whose, stride)
     assert any(run.status == 125 and "Cannot allocate memory" in run.err for run in runs)

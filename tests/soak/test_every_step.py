@@ -20,7 +20,7 @@ def show(runs):
     print(f"{len(runs)} launches, by status: {dict(collections.Counter(r.status for r in runs))}")
 
 
-@pytest.mark.parametrize("whose", ["picketd", "init"])
+@pytest.mark.parametrize("whose", ["picketd", "init", "compiler"])
 def test_it_fails(launches, whose):
     runs = launches.fail_each_call(whose, STRIDE)
     show(runs)
