@@ -65,7 +65,7 @@ static int withdraw(struct engine *engine, uint64_t cgroup)
     return result;
 }
 
-static void forget(struct engine *engine, struct confinement *confinement)
+void confinement_forget(struct engine *engine, struct confinement *confinement)
 {
     store_leave(engine, confinement);
     program_let_go(&confinement->links);
@@ -106,7 +106,7 @@ int engine_confine(struct engine *engine, const struct engine_request *request,
     if (confinement_publish(engine, &entry) < 0) {
         error_describe(err, errno, "cannot register the sandbox with the kernel: %m");
         withdraw(engine, entry.cgroup);
-        forget(engine, confinement);
+        confinement_forget(engine, confinement);
         return error_result(err);
     }
     *out = confinement;
@@ -185,7 +185,7 @@ void engine_release(struct engine *engine, struct confinement *confinement)
 
     const bool has_openings = confinement->opening_count > 0;
 
-    forget(engine, confinement);
+    confinement_forget(engine, confinement);
     if (has_openings)
         openings_sweep(engine, NULL);
 }

@@ -8,6 +8,7 @@
 #include "engine/internal.h"
 #include "engine/pins.h"
 #include "engine/program.h"
+#include "engine/repeats.h"
 
 static const char *const pin_names[ENGINE_PINS] = {
     [PIN_SANDBOXES] = "sandboxes",
@@ -65,6 +66,10 @@ void engine_close(struct engine *engine)
 {
     if (!engine)
         return;
+    while (engine->confinements) {
+        repeats_free(engine->confinements);
+        confinement_forget(engine, engine->confinements);
+    }
     denials_close(engine);
     for (enum program which = 0; which < PROGRAMS; which++)
         program_let_go(&engine->links[which]);

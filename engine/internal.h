@@ -104,4 +104,7 @@ int confinement_publish(const struct engine *engine, const struct sandbox_entry 
 /* Withdraws the entries that have no confinement. */
 void confinement_sweep(struct engine *engine);
 
+/* Frees it, and leaves what is pinned as it is. */
+void confinement_forget(struct engine *engine, struct confinement *confinement);
+
 struct confinement *confinement_of(const struct engine *engine, uint64_t cgroup);
