@@ -102,11 +102,10 @@ static void check_reach(bool is_running)
 
 static void play(struct arena *arena, const struct script *script)
 {
-    static struct event_base *loop;
     static struct ledger ledger;
     struct daemon daemon = {
         .layout = { .run_dir = "/dev/null", .audit_dir = "/dev/null" },
-        .loop = loop = loop ?: event_base_new(),
+        .loop = event_base_new(),
         .run_dir_fd = -1,
         .states_fd = -1,
         .local = RECORD_NEW(arena, HostConfig, host_config),
@@ -133,6 +132,8 @@ static void play(struct arena *arena, const struct script *script)
         run_leave(daemon.runs);
     while (daemon.clients)
         client_free(daemon.clients);
+    child_end(&daemon.spare_compiler);
+    event_base_free(daemon.loop);
     arena_release(&daemon.arena);
 }
 
