@@ -44,7 +44,8 @@ COMMON_LIBS := -lyaml -lcjson -lprotobuf-c -lutf8proc -l:libpcre2-8.a -l:libidn2
 DAEMON_LIBS := -lbpf -lseccomp -levent_core -lsodium
 RESOLVER_LIBS := -lldns -levent_core -lseccomp -lresolv
 # The calls that agent/daemon/compiler/shortage.c stands in front of.
-COMPILER_LOOKS := stat fstatat statx faccessat readlinkat read fdopendir openat readdir
+COMPILER_LOOKS := open openat stat statvfs fstatat statx faccessat readlinkat realpath read \
+	fdopendir readdir getpwuid
 
 .PHONY: all install clean help
 .SECONDARY:

@@ -42,23 +42,43 @@ static __always_inline volatile struct strangers *sandbox_strangers(void)
     return bpf_map_lookup_elem(&strangers, &only);
 }
 
+/* The helpers read the task's cgroup anew at each call, so a task that is moved out and back could
+ * show them another's ancestors. What is to be remembered is checked along one chain. */
+static __always_inline bool sandbox_is_stranger(__u64 leaf)
+{
+    const struct task_struct *task = (void *)bpf_get_current_task();
+    const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    const __u64 root = bpf_get_current_ancestor_cgroup_id(0);
+
+#pragma clang loop unroll(disable)
+    for (int height = 0; height <= SANDBOX_MAX_LEVEL; height++) {
+        const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+
+        if ((height == 0 && id != leaf) || bpf_map_lookup_elem(&sandboxes, &id))
+            return false;
+        if (id == root)
+            return true;
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    }
+    return false;
+}
+
 /* The search goes down from the root, so that no depth of nested cgroups can outlast it. */
 VERIFIED_ONCE int sandbox_search(__u64 leaf, struct sandbox_entry *out)
 {
     volatile struct strangers *known = sandbox_strangers();
     const __u64 mark = known ? leaf ^ known->salt : 0;
     const struct sandbox_entry *entry = bpf_map_lookup_elem(&sandboxes, &leaf);
-    __u64 id = leaf;
 
 #pragma clang loop unroll(disable)
     for (int level = 1; !entry && level <= SANDBOX_MAX_LEVEL; level++) {
-        id = bpf_get_current_ancestor_cgroup_id(level);
+        const __u64 id = bpf_get_current_ancestor_cgroup_id(level);
+
         if (id == 0 || id == leaf)
             break;
         entry = bpf_map_lookup_elem(&sandboxes, &id);
     }
-    /* A task that was moved meanwhile has seen another cgroup's ancestors, and never its own. */
-    if (!entry && known && leaf == (id ?: bpf_get_current_ancestor_cgroup_id(0)))
+    if (!entry && known && sandbox_is_stranger(leaf))
         known->marks[leaf % STRANGER_MARKS] = mark;
     if (!entry || !out)
         return false;

@@ -42,7 +42,7 @@ int confinement_put_shortcut(const struct engine *engine, uint64_t cgroup,
                         : 0;
 }
 
-static int forget_strangers(const struct engine *engine)
+int confinement_forget_strangers(const struct engine *engine)
 {
     struct strangers none = { 0 };
 
@@ -53,7 +53,7 @@ static int forget_strangers(const struct engine *engine)
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry)
 {
     return bpf_map_update_elem(engine->fds[PIN_SANDBOXES], &entry->cgroup, entry, BPF_ANY)
-               ?: forget_strangers(engine) ?: confinement_put_shortcut(engine, entry->cgroup, entry);
+               ?: confinement_forget_strangers(engine) ?: confinement_put_shortcut(engine, entry->cgroup, entry);
 }
 
 static int withdraw(struct engine *engine, uint64_t cgroup)

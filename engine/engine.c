@@ -1,6 +1,8 @@
 /* engine/engine.c: attach the kernel programs, and open their maps. */
 #include "engine/engine.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/scope.h"
@@ -40,6 +42,20 @@ static int attach(struct engine *engine, enum program which, int cgroup_fd, stru
     return program_attach(which, engine->pin_dir, cgroup_fd, &engine->links[which], err);
 }
 
+/* A release that keeps no marks may have confined a marked cgroup since they were made. */
+static int clear_old_marks(struct engine *engine, struct error *err)
+{
+    int *fd = &engine->fds[PIN_STRANGERS];
+
+    if (program_open_pin(engine->pin_dir, pin_names[PIN_STRANGERS], fd, err) < 0)
+        return err->code == ENOENT ? 0 : error_result(err);
+
+    const int result = confinement_forget_strangers(engine);
+
+    close(MOVE(*fd, -1));
+    return result < 0 ? error_set(err, -result, "cannot clear a map: %s", strerror(-result)) : 0;
+}
+
 int engine_open(const char *run_dir, int home_fd, struct ledger *ledger, struct engine **out,
                 struct error *err)
 {
@@ -50,7 +66,7 @@ int engine_open(const char *run_dir, int home_fd, struct ledger *ledger, struct 
                                .ledger = ledger,
                                .inference_used_ms = clock_monotonic_ms() };
     if (pins_open(&engine->arena, run_dir, &engine->pin_dir, err) < 0 ||
-        attach(engine, PROGRAM_NETWORK, home_fd, err) < 0 ||
+        clear_old_marks(engine, err) < 0 || attach(engine, PROGRAM_NETWORK, home_fd, err) < 0 ||
         attach(engine, PROGRAM_PACKETS, home_fd, err) < 0)
         return error_result(err);
     for (enum engine_pin pin = 0; pin < ENGINE_PINS; pin++)

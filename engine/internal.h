@@ -98,6 +98,9 @@ void store_leave(struct engine *engine, struct confinement *confinement);
 int confinement_put_shortcut(const struct engine *engine, uint64_t cgroup,
                              const struct sandbox_entry *entry);
 
+/* Voids the kernel's marks on the cgroups that lie in no sandbox. Returns 0 or -errno. */
+int confinement_forget_strangers(const struct engine *engine);
+
 /* Gives the kernel the entry, new or changed. Returns 0 or -errno. */
 int confinement_publish(const struct engine *engine, const struct sandbox_entry *entry);
 

@@ -16,7 +16,8 @@ struct spawn {
     const void *context;
 };
 
-/* Takes the descriptors just above 3, for spawn_start(). Call it before anything else is opened. */
+/* Takes the descriptors just above 3, for spawn_start(). Call it before anything else is opened.
+ * They end at 8: a pod's picketd inherits 9 (packaging/image/picket-node). */
 void spawn_reserve(void);
 
 /* Returns the pid once the program has been executed, and gives a pidfd; or returns -errno. */

@@ -84,7 +84,8 @@ static void add_limits(struct run *run, Finished *finished)
         ARENA_APPEND(
             arena, finished->limits, finished->n_limits,
             arena_printf(arena,
-                         "the pids limit of %u was reached, and the kernel refused %" PRIu64
+                         "the pids limit of %u, or that of a cgroup above, was reached, and the "
+                         "kernel refused %" PRIu64
                          " new process%s or threads; to allow more, raise resources.pids",
                          resources->pids, refused, refused == 1 ? "" : "es"));
 }
