@@ -85,7 +85,7 @@ def test_a_bad_bundle_gets_one_event_and_changes_nothing(poller):
     cases = [
         ("signature", "not trusted", team.build(6), "stranger"),
         ("version", "a later one is in force", team.build(4), "prod"),
-        ("version", "another of that version", team.build(5, {"host.yaml": ""}), "prod"),
+        ("version", "another of that version", team.build(5, {"host.yaml": "{}"}), "prod"),
         ("name", "it is named 'staging'", team.build(6, name="staging"), "prod"),
         ("size", "limit of 8 MiB", tar_of(good, {"name": "big", "size": 8 << 20}), "prod"),
         ("archive", "lead out", tar_of(good, {"name": str(escape)}), "prod"),

@@ -99,7 +99,7 @@ def test_keygen_replaces_nothing_and_wants_a_decision_on_the_passphrase(team):
 
 def test_a_build_is_reproducible_and_takes_only_what_is_needed(team):
     files = {"host.yaml": "extends: [lib/a.yaml, preset:base]", "lib/a.yaml": "extends: ../b.yaml",
-             "b.yaml": "", "prod.key": "left out", "unused.yaml": "not: valid"}
+             "b.yaml": "{}", "prod.key": "left out", "unused.yaml": "not: valid"}
     archive = team.build(1, files)
     other = team.directory(1, dict(reversed(files.items())))
     for path in other.rglob("*.yaml"):
