@@ -15,7 +15,8 @@ FEW_RULES, MANY_RULES, FILE_COUNT = 10, 10000, 200
 
 # With ** globs no prefix settles the verdict, so the whole path must be read.
 BLOCKED = ["**/.env", "**/*.pem", "**/id_rsa", "**/.aws/credentials"]
-DIRECTORIES = compiling.directories(MANY_RULES - len(BLOCKED) - 1)
+OTHER_RULES = len(BLOCKED) + 2  # with the workspace and the accepted shortfall
+DIRECTORIES = compiling.directories(MANY_RULES - OTHER_RULES)
 
 
 def choose_files():
@@ -31,7 +32,7 @@ MEAN_LENGTH = round(sum(len(str(file)) for file in FILES) / len(FILES))
 
 
 def read_only(rule_count):
-    return DIRECTORIES[:rule_count - len(BLOCKED) - 1]
+    return DIRECTORIES[:rule_count - OTHER_RULES]
 
 
 def lay_out():

@@ -43,7 +43,8 @@ def measure():
         for name, functions in legs.items():
             added = collections.Counter(functions)
             added.subtract(base)
-            bed.print_table(f"{kernel}, {name}: {added.total():,.0f} instructions added to an open", [
+            title = f"{kernel}, {name}: {added.total():,.0f} instructions added to an open"
+            bed.print_table(title, [
                 ["function", "added"],
                 *([function, f"{count:,.0f}"] for function, count in added.most_common(SHOWN))])
     return errors

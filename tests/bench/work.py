@@ -39,7 +39,7 @@ TIMEFORMAT="%3R %3U %3S"
 
 
 def add_package(path):
-    texts = {f"lib/{number}.js": f"exports.value = {number};\n" * 40 for number in range(FILES_EACH)}
+    texts = {f"lib/{each}.js": f"exports.value = {each};\n" * 40 for each in range(FILES_EACH)}
     texts["package.json"] = json.dumps({"name": path.stem, "version": "1.0.0"})
     with tarfile.open(path, "w:gz") as archive:
         for name, text in texts.items():
@@ -61,8 +61,9 @@ def lay_out(workspace):
         (workspace / "tree" / name).mkdir(parents=True, exist_ok=True)
         for number in range(FILES_EACH):
             (workspace / "tree" / name / f"file-{number}.c").touch()
-    bed.output_of(["sh", "-ec", "git init -q; git add .; git -c user.name=bench -c user.email=bench "
-                   "commit -qm all; sleep 1; git status; sync"], cwd=workspace / "tree")
+    bed.output_of(["sh", "-ec", "git init -q; git add .; git -c user.name=bench "
+                   "-c user.email=bench commit -qm all; sleep 1; git status; sync"],
+                  cwd=workspace / "tree")
 
 
 def time_jobs(engine, workspace, in_guest):
@@ -91,7 +92,8 @@ def compare(engines, rounds, in_guest=False):
         time_jobs(None, workspace, in_guest)  # fills the caches
         times = [{engine: time_jobs(engine, workspace, in_guest) for engine in (None, *engines)}
                  for _ in range(rounds)]
-    return {engine: {name: statistics.median(each[engine][name] / each[None][name] for each in times)
+    return {engine: {name: statistics.median(each[engine][name] / each[None][name]
+                                             for each in times)
                      for name in JOBS} for engine in engines}
 
 
