@@ -18,8 +18,8 @@ TIDY_FLAGS = $(STANDARD)
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_FLAGS)
 # Tests hand descriptors across an exec on purpose.
 $(BUILD)/tidy/tests/%.ok: TIDY_CHECKS = '--checks=-android-cloexec-*'
-# The analyzer's budget for one function: a third of its default, for speed.
-TIDY_TUNING := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=75000
+# The analyzer's budget for one function: a ninth of its default, for speed.
+TIDY_TUNING := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED) | lint-packages
 	$(call step,TIDY) clang-tidy-$(LINT_VERSION) --quiet $(TIDY_CHECKS) $< -- $(TIDY_FLAGS) $(TIDY_TUNING) \

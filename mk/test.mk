@@ -28,7 +28,7 @@ $(BUILD)/e2e/%-musl-dynamic: tests/e2e/programs/%.c $(E2E_HEADERS) | suite-packa
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: tests/bench/%.c | build-packages
 	$(call step,CC) $(CC) $(PROGRAM_FLAGS) -static -o $@ $<
 
-.PHONY: demo quick test test-systemd test-presets bench e2e-programs kernels kernel-6.1 kernel-6.12
+.PHONY: demo quick test test-guests test-systemd test-presets bench e2e-programs kernels kernel-6.1 kernel-6.12
 
 demo: all demo-packages ## Show real programs at work in a sandbox (as root)
 	@scripts/as-root $(IN_BUILD) examples/demo.sh
@@ -38,6 +38,9 @@ quick: unit-packages suite-packages ## Unit tests, and the host's suite without 
 
 test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
 	@$(RUN_TESTS) host_suite_start lint unit fuzz harness host_suite guest_suites
+
+test-guests: suite-packages guest-packages ## The whole suite under both engines in both guests
+	@$(RUN_TESTS) whole_guest_suites
 
 test-systemd: all e2e-programs systemd-packages kernel-6.12 ## Docker and units under systemd, in a guest
 	@$(IN_BUILD) tests/systemd/run

@@ -3,7 +3,10 @@
 
 FUZZ_SECONDS ?= 20
 
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# Optimising instrumented code takes longer than it saves, except where the tests spend their time.
+OPTIMISE ?= -O0
+$(foreach kind,unit fuzz,$(BUILD)/$(kind)/obj/policy/automaton/%.o $(BUILD)/$(kind)/obj/base/%.o): OPTIMISE = -O1
+SANITIZE = $(OPTIMISE) -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LIBS = -Wl,--gc-sections,--as-needed $(COMMON_LIBS) $(DAEMON_LIBS) $(RESOLVER_LIBS) -lcurl -larchive -lm
 
 # The folders that the tests in tests/unit/<name>/ link, besides base.

@@ -1,5 +1,6 @@
 """The suite's options, the choice of tests for each engine and user, and the fixtures."""
 import os
+import zlib
 
 import pytest
 
@@ -15,12 +16,15 @@ from support.place import Place  # noqa: E402
 from support.podman import Podman  # noqa: E402
 
 ENGINES = ("lsm", "landlock")
+KERNELS = ("6.1", "6.12")
 
 
 def pytest_addoption(parser):
     parser.addoption("--engines", default="", help="lsm, landlock or lsm,landlock")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
     parser.addoption("--share", metavar="KERNEL", help="leave out the other guest's tests")
+    parser.addoption("--once", action="store_true",
+                     help="with --share: leave out what the other guest or the host also runs")
 
 
 def engines_of(config):
@@ -50,12 +54,25 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("user", [host.user(name) for name in users], ids=users)
 
 
+def is_this_guests(item, engine):
+    kernel, marker = item.config.getoption("share"), item.get_closest_marker
+    if marker("guest"):
+        guest = marker("guest")
+        if (guest.args[0], guest.kwargs.get("engine", engine)) != (kernel, engine):
+            return False
+    if not item.config.getoption("once") or marker("needs"):
+        return True
+    if engine == "landlock":
+        # The host's Landlock is recent, and so is 6.12's.
+        return bool(marker("engine")) and (bool(marker("guest")) or kernel == KERNELS[0])
+    return bool(marker("guest")) or kernel == KERNELS[zlib.crc32(item.nodeid.encode()) >> 8 & 1]
+
+
 def applies(item):
     if item.get_closest_marker("host_only") and "PICKET_IN_GUEST" in os.environ:
         return False
-    share, guest = item.config.getoption("share"), item.get_closest_marker("guest")
     engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
-    if share and guest and (guest.args[0], guest.kwargs.get("engine", engine)) != (share, engine):
+    if item.config.getoption("share") and not is_this_guests(item, engine):
         return False
     return (all(mark.args[0] == engine for mark in item.iter_markers("engine"))
             and all(mark.kwargs["condition"](engine) for mark in item.iter_markers("needs")))
