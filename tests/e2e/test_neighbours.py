@@ -29,19 +29,25 @@ for count, packet in enumerate(itertools.cycle(packets)):
         print("flooding", flush=True)
 """
 
-# Says how many of its requests were taken in, each but for its last byte.
+# Says how many of its requests were taken in, each but for its last byte. A refusal may come after
+# all was sent, so it waits until picketd has read that and has answered a later connection.
 STALLER = """
-import socket, struct, sys
-size, held = int(sys.argv[3]), []
-for _ in range(int(sys.argv[2])):
+import contextlib, fcntl, select, socket, struct, sys, termios, time
+
+def send(data):
     client = socket.socket(socket.AF_UNIX)
     client.connect(sys.argv[1])
-    try:
-        client.sendall(struct.pack("<I", size) + bytes(size - 1))
-        held.append(client)
-    except ConnectionError:
-        refusal = client.recv(4096)
-print(len(held), refusal, flush=True)
+    with contextlib.suppress(ConnectionError):
+        client.sendall(data)
+    while any(fcntl.ioctl(client, termios.TIOCOUTQ, bytes(4))):
+        time.sleep(0.01)
+    return client
+
+size = int(sys.argv[3])
+clients = [send(struct.pack("<I", size) + bytes(size - 1)) for _ in range(int(sys.argv[2]))]
+send(bytes(4)).recv(1)
+refused = select.select(clients, [], [], 0)[0]
+print(len(clients) - len(refused), refused[0].recv(4096), flush=True)
 sys.stdin.read()
 """
 
