@@ -24,7 +24,8 @@ PACKAGES_servers = $(call unless_found,/usr/bin/dockerd,docker.io) \
 	$(if $(wildcard /usr/sbin/syslog-ng),,rsyslog rsyslog-openssl)
 PACKAGES_guest := python3 qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils zstd \
 	debian-archive-keyring
-PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2 time
+PACKAGES_bench := $(PACKAGES_guest) bubblewrap apparmor dnsmasq-base iproute2 time linux-perf socat \
+	ripgrep
 # Only a guest starts these.
 PACKAGES_systemd := systemd dbus-daemon dbus-system-bus-common
 

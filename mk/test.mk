@@ -37,7 +37,7 @@ quick: unit-packages suite-packages ## Unit tests, and the host's suite without 
 	@$(RUN_TESTS) unit quick_suite
 
 test: $(addsuffix -packages,lint unit fuzz suite guest) ## Everything, guests included
-	@$(RUN_TESTS) host_suite_start lint unit fuzz harness host_suite guest_suites
+	@$(RUN_TESTS) host_suite_start lint unit fuzz harness guest_suites host_suite
 
 test-guests: suite-packages guest-packages ## The whole suite under both engines in both guests
 	@$(RUN_TESTS) whole_guest_suites
