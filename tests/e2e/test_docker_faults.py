@@ -24,6 +24,15 @@ def picket(place, engine, installation, dockerd):
     wait_for(lambda: not dockerd.containers() and not installation.sandboxes(), "the removal")
 
 
+def start_fully(picket, dockerd):
+    """The command may run before Docker has answered the request to start it."""
+    sandbox = picket.start()
+    (container,) = wait_for(lambda: dockerd.api("GET", "/containers/json"), "Docker's start")
+    assert dockerd.inspect(container["Id"])["State"]["Running"]
+    sandbox.expect({"list /workspace": "ok"})
+    return sandbox
+
+
 def assert_one_message(picket, *phrases, **how):
     run = picket.assert_never_starts(*phrases, **how)
     assert len(run.err.splitlines()) == 1, run.err
@@ -136,14 +145,14 @@ def test_a_client_that_is_killed_at_any_point(picket, installation, dockerd, tur
 @pytest.mark.parametrize("verb, status, phrase", [("stop", 143, "told to stop"),
                                                   ("kill", 137, "docker kill")])
 def test_docker_ends_the_container(picket, dockerd, verb, status, phrase):
-    sandbox = picket.start()
+    sandbox = start_fully(picket, dockerd)
     dockerd.api("POST", f"/containers/{picket.container()['Id']}/{verb}")
     run = sandbox.wait()
     assert run.status == status and phrase in run.err
 
 
 def test_dockerd_restarts(picket, dockerd):
-    sandbox = picket.start()
+    sandbox = start_fully(picket, dockerd)
     dockerd.stop()
     run = sandbox.wait()
     dockerd.start()
@@ -151,7 +160,7 @@ def test_dockerd_restarts(picket, dockerd):
 
 
 def test_dockerd_crashes(picket, dockerd):
-    sandbox = picket.start()
+    sandbox = start_fully(picket, dockerd)
     dockerd.kill()
     sandbox.expect({"read /secret/key": "EACCES", "list /workspace": "ok"})
     run = sandbox.finish()
