@@ -229,11 +229,12 @@ class Dockerd(Enclosure):
         """Undoes what a test did: a stop, a reload, its containers and its networks."""
         if self.daemon.poll() is not None:
             self.start()
+        # First, since Docker needs a container's runtime to kill it.
+        for container in self.containers():
+            self.remove(container["Id"])
+        wait_for(lambda: not self.containers(), "the removal of the containers")
         if json.loads(self.settings_path.read_text()) != self.base_settings:
             # A reload leaves a default runtime as it is, unless it names another.
             self.reload({"default-runtime": "runc", "runtimes": {}, **self.base_settings})
             self.configure({})
-        for container in self.containers():
-            self.remove(container["Id"])
-        wait_for(lambda: not self.containers(), "the removal of the containers")
         self.api("POST", "/networks/prune")
